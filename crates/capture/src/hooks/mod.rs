@@ -1,0 +1,1 @@
+//! Gates the tool calls of coding agents through their hooks.

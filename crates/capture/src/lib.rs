@@ -1,0 +1,5 @@
+//! Where calls enter: the MCP proxy and server, and the hooks of coding agents.
+
+pub mod hooks;
+pub mod install;
+pub mod mcp;

@@ -1,0 +1,4 @@
+//! The Model Context Protocol: a proxy in front of any server, and a server of our own for TRAIL logs.
+
+pub mod proxy;
+pub mod server;

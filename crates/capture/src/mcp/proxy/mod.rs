@@ -1,0 +1,1 @@
+//! `wrap`: relays a server's bytes and gates its tool calls.

@@ -1,0 +1,1 @@
+//! `mcp`: the TRAIL tools as an MCP server.

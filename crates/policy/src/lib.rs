@@ -1,0 +1,1 @@
+//! Decides a tool call from rules over what the call would do.

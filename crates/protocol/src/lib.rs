@@ -1,0 +1,1 @@
+//! The signer's RPC: its messages and its client.

@@ -1,0 +1,43 @@
+//! The commands, grouped by the part of the product that they drive.
+
+mod capture;
+mod evidence;
+mod hooks;
+mod policy;
+mod signer;
+mod story;
+mod trail;
+
+use crate::output::{Outcome, Output};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    #[command(flatten)]
+    Capture(capture::Command),
+    #[command(flatten)]
+    Hooks(hooks::Command),
+    #[command(flatten)]
+    Story(story::Command),
+    #[command(flatten)]
+    Evidence(evidence::Command),
+    #[command(flatten)]
+    Signer(signer::Command),
+    #[command(flatten)]
+    Policy(policy::Command),
+    #[command(flatten)]
+    Trail(trail::Command),
+}
+
+impl Command {
+    pub fn run(self, output: Output) -> Outcome {
+        match self {
+            Self::Capture(command) => command.run(output),
+            Self::Hooks(command) => command.run(output),
+            Self::Story(command) => command.run(output),
+            Self::Evidence(command) => command.run(output),
+            Self::Signer(command) => command.run(output),
+            Self::Policy(command) => command.run(output),
+            Self::Trail(command) => command.run(output),
+        }
+    }
+}

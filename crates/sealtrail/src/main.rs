@@ -1,0 +1,28 @@
+//! The `sealtrail` binary: parses arguments, calls a library crate, prints the answer.
+
+mod commands;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Command;
+use crate::output::Output;
+
+/// Decides, signs and explains every tool call of an AI agent.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    /// Print one JSON document instead of text
+    #[arg(long, global = true)]
+    json: bool,
+
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    cli.command.run(Output::new(cli.json)).unwrap_or_else(output::report)
+}

@@ -1,0 +1,17 @@
+//! Drives the real binary, as its users do. One test program, so that it links once.
+
+#![expect(clippy::unwrap_used, reason = "a test fails by panicking, in its helpers too")]
+
+mod capture;
+mod evidence;
+mod hooks;
+mod policy;
+mod signer;
+mod story;
+mod trail;
+
+use sealtrail_sandbox::Sandbox;
+
+fn sandbox() -> Sandbox {
+    Sandbox::new(env!("CARGO_BIN_EXE_sealtrail"))
+}

@@ -1,0 +1,1 @@
+//! The signer: decides each call and records it durably before it answers.

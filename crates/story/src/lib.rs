@@ -1,0 +1,1 @@
+//! Joins signed runs and TRAIL logs into the story of any id.

@@ -1,0 +1,1 @@
+//! TRAIL logs: append-only JSONL records of what happened to each piece of content.

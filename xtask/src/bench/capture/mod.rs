@@ -1,0 +1,5 @@
+//! Benchmarks: capture.
+
+use super::Bench;
+
+pub const BENCHES: &[Bench] = &[];

@@ -1,0 +1,5 @@
+//! Benchmarks: evidence.
+
+use super::Bench;
+
+pub const BENCHES: &[Bench] = &[];

@@ -1,0 +1,5 @@
+//! Benchmarks: hooks.
+
+use super::Bench;
+
+pub const BENCHES: &[Bench] = &[];

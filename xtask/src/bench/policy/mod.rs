@@ -1,0 +1,5 @@
+//! Benchmarks: policy.
+
+use super::Bench;
+
+pub const BENCHES: &[Bench] = &[];

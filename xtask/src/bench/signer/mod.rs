@@ -1,0 +1,5 @@
+//! Benchmarks: signer.
+
+use super::Bench;
+
+pub const BENCHES: &[Bench] = &[];

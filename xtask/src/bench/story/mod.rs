@@ -1,0 +1,5 @@
+//! Benchmarks: story.
+
+use super::Bench;
+
+pub const BENCHES: &[Bench] = &[];

@@ -1,0 +1,5 @@
+//! Benchmarks: trail.
+
+use super::Bench;
+
+pub const BENCHES: &[Bench] = &[];

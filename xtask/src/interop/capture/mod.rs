@@ -1,0 +1,5 @@
+//! Interop checks: capture.
+
+use super::Check;
+
+pub const CHECKS: &[Check] = &[];

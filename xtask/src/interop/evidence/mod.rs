@@ -1,0 +1,5 @@
+//! Interop checks: evidence.
+
+use super::Check;
+
+pub const CHECKS: &[Check] = &[];

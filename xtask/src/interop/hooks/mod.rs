@@ -1,0 +1,5 @@
+//! Interop checks: hooks.
+
+use super::Check;
+
+pub const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! Interop checks: policy.
+
+use super::Check;
+
+pub const CHECKS: &[Check] = &[];

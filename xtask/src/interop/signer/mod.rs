@@ -1,0 +1,5 @@
+//! Interop checks: signer.
+
+use super::Check;
+
+pub const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! Interop checks: story.
+
+use super::Check;
+
+pub const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! Interop checks: trail.
+
+use super::Check;
+
+pub const CHECKS: &[Check] = &[];
