@@ -1,0 +1,1 @@
+//! Messages that take evidence out of the signer.
