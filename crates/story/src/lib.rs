@@ -1,1 +1,3 @@
 //! Joins signed runs and TRAIL logs into the story of any id.
+
+pub mod context;
