@@ -1,1 +1,17 @@
 //! Decides a tool call from rules over what the call would do.
+//!
+//! A [`Call`] is first read into its actions: files, programs, SQL statements and hosts. The rules of a [`Policy`]
+//! are then matched against those, so one rule covers the shell, a host's file tools and MCP tools alike.
+
+mod actions;
+mod call;
+mod pattern;
+mod policy;
+mod rules;
+mod verdict;
+
+pub use actions::tool_class;
+pub use call::Call;
+pub use policy::Policy;
+pub use rules::{Case, PolicyError};
+pub use verdict::{Charge, Decision, Per, Verdict};

@@ -1,0 +1,9 @@
+//! The small pattern languages of rules: globs, paths and commands. None needs a regular expression.
+
+mod command;
+mod glob;
+mod path;
+
+pub(crate) use command::CommandPatterns;
+pub(crate) use glob::{Glob, NamePatterns};
+pub(crate) use path::PathPatterns;
