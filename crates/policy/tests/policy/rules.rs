@@ -125,7 +125,7 @@ fn a_broken_policy_names_the_line_and_the_cause() {
         ("hazards = 'fire'", "no hazard `fire`"),
         ("limit = { max = 1, per = 'run', window = 'soon' }", "`soon` is not a window"),
         (&format!("when = '{}'", "(".repeat(5000)), "not valid CEL"),
-        (&format!("when = '1{} > 0'", " + 1".repeat(2000)), "CEL"),
+        (&format!("when = '1{} > 0'", " + 1".repeat(2000)), "nests over"),
     ] {
         let error = Policy::parse(&refund_rule("ask", rest), Path::new("p.toml")).err().unwrap().to_string();
         assert!(error.starts_with("p.toml, line 5: ") && error.contains(cause), "{error}");
