@@ -1,5 +1,6 @@
 //! Signed records, Merkle trees, checkpoints, bundles and their verifier, with no I/O and no clock.
 
+pub mod batch;
 pub mod event;
 mod hash;
 pub mod json;

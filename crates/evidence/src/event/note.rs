@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, HaltId, HaltScope, RunId};
+use super::{Artifacts, Effect, HaltId, HaltScope, RunId};
+use crate::batch::Step;
 
 pub const EXT_NAME: &str = "sealtrail";
 
@@ -25,6 +26,43 @@ pub enum Note {
     /// Only carries its [`Facts`](super::Facts): TRAIL entries, or artifact versions.
     Facts,
     Override(Override),
+    Eval(Eval),
+    Rollout(Rollout),
+    Batch(Step),
+}
+
+/// A scenario's verdict on the run that this record's run analyzes.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Eval {
+    pub eval_id: String,
+    pub scenario: String,
+    pub passed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub score: Option<f64>,
+    pub by: String,
+}
+
+/// A decision about a release. Each run that it rests on is analyzed by a run that holds this same note.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Rollout {
+    pub rollout_id: String,
+    pub release: String,
+    pub decision: RolloutDecision,
+    #[serde(default, skip_serializing_if = "Artifacts::is_empty")]
+    pub artifacts: Artifacts,
+    /// Run ids and eval ids.
+    pub based_on: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub by: String,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RolloutDecision {
+    Promote,
+    Hold,
+    Rollback,
 }
 
 /// A person stepped in.
