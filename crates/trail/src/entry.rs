@@ -35,6 +35,8 @@ pub const ACTIONS: [&str; 15] = [
 /// One line of a log. It serializes to JSON as it was written, unknown fields included.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
+    /// The protocol's version, which is 2 unless a later writer wrote it.
+    pub version: Option<u64>,
     /// The time as the log spells it.
     pub timestamp: String,
     /// The instant, unless the timestamp is missing or unreadable.
@@ -65,6 +67,7 @@ impl Entry {
     pub fn parse(line: &[u8], log: Arc<Path>) -> Option<Self> {
         let fields = Fields::parse(line).ok()?;
         Some(Self {
+            version: fields.version.parse().ok(),
             time: time::from_nanos(fields.time()),
             tags: line::strings(fields.tags).into_iter().map(Cow::into_owned).collect(),
             timestamp: fields.timestamp.into_owned(),

@@ -21,6 +21,7 @@
 
 #![warn(missing_docs)]
 
+mod check;
 mod entry;
 mod error;
 mod index;
@@ -31,6 +32,7 @@ mod read;
 pub mod time;
 mod write;
 
+pub use check::Problem;
 pub use entry::{ACTIONS, Entry};
 pub use error::{Error, Invalid, Result};
 pub use index::Indexed;

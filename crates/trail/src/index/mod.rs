@@ -99,7 +99,6 @@ impl Index {
     }
 
     /// Compares every indexed line with what was indexed, and drops the file's index if one differs.
-    #[expect(dead_code, reason = "for check")]
     pub fn is_faithful(&self, part: &Part) -> Result<bool> {
         for segment in self.current(part) {
             let mut digest = 0;

@@ -15,6 +15,7 @@ use crate::time::{self, Nanos};
 #[derive(Default)]
 pub struct Fields<'a> {
     pub line: &'a str,
+    pub version: Cow<'a, str>,
     pub timestamp: Cow<'a, str>,
     pub content_id: Cow<'a, str>,
     pub action: Cow<'a, str>,
@@ -99,6 +100,7 @@ impl<'a> Fields<'a> {
     #[inline]
     fn read(&mut self, name: &str, scanner: &mut Scanner<'a>) -> Option<()> {
         let field = match name {
+            "version" => &mut self.version,
             "timestamp" => &mut self.timestamp,
             "content_id" => &mut self.content_id,
             "action" => &mut self.action,

@@ -5,6 +5,7 @@ mod part;
 mod source;
 
 use std::collections::{BTreeSet, HashSet};
+use std::fmt;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -77,6 +78,13 @@ impl Logs {
         // `data/*` names the rotated files too, which their log already includes.
         let is_included = |path: &Path| names::active(path).is_some_and(|active| search.logs.contains(&active));
         Ok(search.logs.iter().filter(|path| !is_included(path)).cloned().collect())
+    }
+}
+
+impl fmt::Display for Logs {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let roots: Vec<_> = self.roots.iter().map(|root| format!("`{}`", root.display())).collect();
+        formatter.write_str(&roots.join(" or "))
     }
 }
 

@@ -11,6 +11,7 @@ use crate::{Entry, Result};
 
 /// The offset of a file that was read to its end and cannot grow.
 const FINISHED: u64 = u64::MAX;
+const BATCH_BYTES: usize = 1 << 20;
 
 /// How far each file has been read. The default is the beginning. It can be stored and used again.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,12 +45,14 @@ impl Cursor {
             // A shorter file was cut, and what it still holds has been read.
             offset => offset.unwrap_or_default().min(end),
         };
-        let mut entries = Vec::new();
+        let (mut entries, mut bytes) = (Vec::new(), 0);
         part.lines(start..end, |line| {
             entries.extend(Entry::parse(line.bytes, part.log.clone()));
-            if entries.len() < batch {
+            bytes += line.bytes.len();
+            if entries.len() < batch && bytes < BATCH_BYTES {
                 return Ok(());
             }
+            bytes = 0;
             self.offsets.insert(name.clone(), (line.offset + line.bytes.len() as u64 + 1).min(end));
             visit(std::mem::take(&mut entries), self)
         })?;

@@ -22,7 +22,7 @@ pub use self::select::Selection;
 use self::snapshot::Snapshot;
 pub use self::stats::Stats;
 use crate::index::{Index, Indexed};
-use crate::logs::{Logs, Part};
+use crate::logs::{self, Logs, Part};
 use crate::{Entry, Error, Result};
 
 /// Queries over logs, merged by time. Each query sees the logs as they are then. Threads may share a reader.
@@ -124,7 +124,7 @@ impl Reader {
         Ok(candidates)
     }
 
-    /// Passes on the entries after `cursor`, in the order of their files and at most `batch` at a time.
+    /// Passes on the entries after `cursor`, in the order of their files and at most `batch` or 1 MiB at a time.
     /// Each batch comes with the cursor to store once the batch is dealt with.
     pub fn read_new<E: From<Error>>(
         &self,
@@ -133,6 +133,20 @@ impl Reader {
         mut visit: impl FnMut(Vec<Entry>, &Cursor) -> Result<(), E>,
     ) -> Result<(), E> {
         self.parts()?.iter().try_for_each(|part| cursor.advance(part, batch, &mut visit))
+    }
+
+    /// Why an empty answer may mislead: there is no log, or a file does not look like one.
+    pub fn doubts(&self) -> Result<Vec<String>> {
+        let parts = self.parts()?;
+        let odd = parts.iter().filter(|part| part.stamp.len > 0 && !Part::opens_with_entry(&part.path));
+        let odd = odd.map(|part| format!("`{}` does not start with a TRAIL entry on one line", part.path.display()));
+        Ok(odd.chain(parts.is_empty().then(|| format!("there is no TRAIL log at {}", self.logs))).collect())
+    }
+
+    /// Whether `path` is a file of one of the logs.
+    pub fn reads(&self, path: &Path) -> Result<bool> {
+        let path = logs::resolve(path);
+        Ok(self.parts()?.iter().any(|part| part.path == path))
     }
 
     /// Builds the index now, or brings it up to date.

@@ -43,12 +43,14 @@ pub struct Settings {
     pub retention_days: Option<NonZeroU32>,
     /// Members to leave out of `details`, at any depth: a name such as `chat_id`, or a path such as `content.title`.
     pub redact_fields: Vec<String>,
+    /// How many queries a server of this log answers in a minute. The default is no limit.
+    pub queries_per_minute: Option<NonZeroU32>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let rotate_bytes = NonZeroU64::new(10 << 20).unwrap_or(NonZeroU64::MAX);
-        Self { rotate_bytes, gzip: false, retention_days: None, redact_fields: Vec::new() }
+        Self { rotate_bytes, gzip: false, retention_days: None, redact_fields: Vec::new(), queries_per_minute: None }
     }
 }
 
