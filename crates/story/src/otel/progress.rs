@@ -1,0 +1,53 @@
+//! Remembers what an endpoint has accepted, so that no export sends it twice.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use sealtrail_evidence::Hash;
+use sealtrail_protocol::{Home, create_private_dir};
+use sealtrail_trail::Cursor;
+use serde_json::{Value, json};
+
+use super::{Endpoint, Error};
+
+const FORMAT: u64 = 1;
+
+/// While it lives, other exports to the endpoint wait.
+pub struct Progress {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Progress {
+    /// The file is named by a hash, as the URL may hold a key.
+    pub fn lock(home: &Home, endpoint: &Endpoint) -> Result<Self, Error> {
+        let folder = home.root().join("otel");
+        let path = folder.join(hex::encode(&Hash::of(endpoint.url().as_bytes()).0[..16])).with_extension("json");
+        let lock = create_private_dir(&folder).and_then(|()| File::create(path.with_extension("lock")));
+        let lock = lock.and_then(|lock| lock.lock().map(|()| lock)).map_err(Error::at(&folder))?;
+        Ok(Self { path, _lock: lock })
+    }
+
+    pub fn load(&self) -> Result<Cursor, Error> {
+        let bytes = match fs::read(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Cursor::default()),
+            bytes => bytes.map_err(Error::at(&self.path))?,
+        };
+        let stored = serde_json::from_slice::<Value>(&bytes).ok().filter(|stored| stored["format"] == FORMAT);
+        let cursor = stored.and_then(|mut stored| serde_json::from_value(stored["trail"].take()).ok());
+        let problem = "it is damaged, or a newer Sealtrail wrote it; `--again` sends everything and replaces it";
+        cursor.ok_or_else(|| Error::at(&self.path)(io::Error::other(problem)))
+    }
+
+    pub fn save(&self, trail: &Cursor) -> Result<(), Error> {
+        let unfinished = self.path.with_extension("new");
+        let replace = || {
+            let mut file = File::create(&unfinished)?;
+            file.write_all(json!({ "format": FORMAT, "trail": trail }).to_string().as_bytes())?;
+            file.sync_data()?;
+            fs::rename(&unfinished, &self.path)
+        };
+        replace().map_err(Error::at(&self.path))
+    }
+}
