@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use ::hmac::{Hmac, KeyInit, Mac};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use sha2::{Digest, Sha256};
 
@@ -37,6 +38,15 @@ impl Hash {
     /// The 64 digits alone.
     pub fn hex(&self) -> String {
         hex::encode(self.0)
+    }
+
+    /// The spelling that notes and proofs use.
+    pub fn base64(&self) -> String {
+        BASE64_STANDARD.encode(self.0)
+    }
+
+    pub fn from_base64(text: &str) -> Option<Self> {
+        BASE64_STANDARD.decode(text).ok()?.try_into().ok().map(Self)
     }
 }
 

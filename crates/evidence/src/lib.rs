@@ -1,6 +1,8 @@
 //! Signed records, Merkle trees, checkpoints, bundles and their verifier, with no I/O and no clock.
 
 pub mod batch;
+pub mod bundle;
+pub mod disclosure;
 pub mod event;
 mod hash;
 pub mod json;
@@ -9,6 +11,9 @@ pub mod merkle;
 pub mod note;
 mod record;
 pub mod registry;
+mod shape;
+pub mod trust;
+pub mod verify;
 
 pub use hash::{Commitment, Hash, ParseHashError, args_digest, hmac};
 pub use keys::{KeyError, PublicKey, SigningKey};

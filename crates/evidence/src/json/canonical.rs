@@ -88,7 +88,7 @@ impl Writer<'_> {
         let members = &mut self.members[first_member..];
         members.sort_unstable_by(|a, b| key_order(a.0, b.0));
         if let Some(pair) = members.windows(2).find(|pair| key_order(pair[0].0, pair[1].0).is_eq()) {
-            return Err(JsonError::DuplicateKey(pair[0].0.raw.chars().take(64).collect()));
+            return Err(JsonError::duplicate_key(pair[0].0.raw));
         }
         self.unsorted.clear();
         self.unsorted.extend_from_slice(&self.out[start..]);
@@ -117,7 +117,7 @@ impl Writer<'_> {
 
 /// Keys sort by UTF-16 code unit, which is byte order until two differ beyond ASCII.
 #[inline]
-pub(super) fn key_order(a: Quoted<'_>, b: Quoted<'_>) -> Ordering {
+fn key_order(a: Quoted<'_>, b: Quoted<'_>) -> Ordering {
     if a.has_escapes || b.has_escapes {
         return code_units(a).cmp(code_units(b));
     }

@@ -1,6 +1,7 @@
 //! Strict JSON and its canonical form (RFC 8785), the bytes that everything is hashed and signed as.
 
 mod canonical;
+mod document;
 mod number;
 mod scanner;
 #[cfg(test)]
@@ -9,6 +10,7 @@ mod tests;
 use serde::Serialize;
 
 pub(crate) use canonical::write_string;
+pub(crate) use document::{Document, Json, Kind};
 
 /// How deep arrays and objects may nest.
 pub const MAX_DEPTH: usize = 128;
@@ -39,6 +41,8 @@ pub enum JsonError {
     LoneSurrogate(usize),
     #[error("arrays and objects nest more than {MAX_DEPTH} deep")]
     Depth,
+    #[error("the text holds more than {} values", document::MAX_VALUES)]
+    TooManyValues,
     #[error("the value cannot be written as JSON: {0}")]
     Unserializable(String),
 }
@@ -48,13 +52,17 @@ impl JsonError {
     pub fn code(&self) -> &'static str {
         match self {
             Self::InvalidUtf8(_) => "invalid_utf8",
-            Self::Syntax(_) | Self::Unserializable(_) => "syntax",
+            Self::Syntax(_) | Self::TooManyValues | Self::Unserializable(_) => "syntax",
             Self::DuplicateKey(_) => "duplicate_key",
             Self::NonFinite(_) => "non_finite",
             Self::IntRange(_) => "int_range",
             Self::LoneSurrogate(_) => "lone_surrogate",
             Self::Depth => "depth",
         }
+    }
+
+    fn duplicate_key(key: &str) -> Self {
+        Self::DuplicateKey(key.chars().take(64).collect())
     }
 }
 
@@ -68,4 +76,9 @@ pub fn to_canonical(value: &impl Serialize) -> Result<Vec<u8>, JsonError> {
     let mut text = Vec::with_capacity(1024);
     serde_json::to_writer(&mut text, value).map_err(|error| JsonError::Unserializable(error.to_string()))?;
     canonicalize(&text, Mode::Strict)
+}
+
+/// For the files that people edit. Inside a bundle, a byte order mark is an error.
+pub(crate) fn without_bom(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }

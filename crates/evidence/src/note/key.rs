@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{NoteError, SignatureLine, is_valid_name};
 use crate::{Hash, PublicKey};
@@ -88,6 +89,18 @@ impl FromStr for VerifierKey {
         };
         let key = PublicKey::from_bytes(&typed_key[1..]).map_err(|_| BadKey("the key is not Ed25519"))?;
         Ok(Self::new(name, role, key))
+    }
+}
+
+impl Serialize for VerifierKey {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for VerifierKey {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
     }
 }
 

@@ -60,7 +60,7 @@ impl Checkpoint {
     }
 
     fn text(&self) -> String {
-        format!("{}\n{}\n{}\n", self.origin, self.size, BASE64_STANDARD.encode(self.root.0))
+        format!("{}\n{}\n{}\n", self.origin, self.size, self.root.base64())
     }
 
     fn cosigned_text(&self, unix_time: u64) -> String {
@@ -72,7 +72,7 @@ impl Checkpoint {
         let origin = lines.next().filter(|origin| is_valid_name(origin))?.to_owned();
         let size =
             lines.next().and_then(|digits| digits.parse().ok().filter(|size: &u64| size.to_string() == digits))?;
-        Some(Self { origin, size, root: Hash(BASE64_STANDARD.decode(lines.next()?).ok()?.try_into().ok()?) })
+        Some(Self { origin, size, root: Hash::from_base64(lines.next()?)? })
     }
 }
 

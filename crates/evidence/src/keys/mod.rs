@@ -1,9 +1,13 @@
 //! Ed25519 keys, their ids, and the strict rules under which a signature holds.
 
+mod bulk;
+
 use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ed25519_dalek::{Signature, Signer, VerifyingKey};
+
+pub(crate) use bulk::{BulkKey, Signed};
 
 use crate::Hash;
 
