@@ -86,9 +86,11 @@ impl<W: Write> DisclosureWriter<W> {
         Ok(serde_json::to_writer(&mut self.out, item)?)
     }
 
-    /// Gives the number of items.
-    pub fn finish(mut self) -> io::Result<usize> {
-        writeln!(self.out, "\n]}}")?;
-        self.out.flush().map(|()| self.items)
+    pub fn items(&self) -> usize {
+        self.items
+    }
+
+    pub fn finish(mut self) -> io::Result<W> {
+        writeln!(self.out, "\n]}}").map(|()| self.out)
     }
 }

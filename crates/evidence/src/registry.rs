@@ -36,6 +36,12 @@ pub fn origin(log_origin: &str, tenant_salt: &[u8; 32]) -> String {
     format!("{log_origin}/registry/{}", &Hash::of_parts(&[b"registry ", tenant_salt]).hex()[..32])
 }
 
+/// Whether `origin` is that of one of this log's registries.
+pub fn is_origin_of(origin: &str, log_origin: &str) -> bool {
+    let id = origin.strip_prefix(log_origin).and_then(|rest| rest.strip_prefix("/registry/"));
+    id.is_some_and(|id| crate::shape::is_hex(id, 32))
+}
+
 impl LeafKind {
     const ALL: [Self; 6] =
         [Self::RunRegistered, Self::RunFinal, Self::LogClosed, Self::KeyRetire, Self::CaptureGap, Self::TraceTamper];

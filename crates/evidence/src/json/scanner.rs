@@ -110,7 +110,7 @@ impl<'a> Scanner<'a> {
         let word = ["true", "false", "null"].into_iter().find(|word| rest.starts_with(word));
         let word = word.ok_or(JsonError::Syntax(self.at))?;
         self.at += word.len();
-        Ok(word)
+        Ok(&rest[..word.len()])
     }
 
     fn number(&mut self) -> Result<&'a str, JsonError> {

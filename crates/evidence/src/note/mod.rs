@@ -1,6 +1,7 @@
 //! Checkpoints as C2SP signed notes, with the cosignatures of witnesses.
 
 mod key;
+pub mod witness;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
@@ -70,8 +71,7 @@ impl Checkpoint {
     fn parse(text: &str) -> Option<Self> {
         let mut lines = text.splitn(3, '\n');
         let origin = lines.next().filter(|origin| is_valid_name(origin))?.to_owned();
-        let size =
-            lines.next().and_then(|digits| digits.parse().ok().filter(|size: &u64| size.to_string() == digits))?;
+        let size = decimal(lines.next()?)?;
         Some(Self { origin, size, root: Hash::from_base64(lines.next()?)? })
     }
 }
@@ -129,6 +129,11 @@ impl Note {
 /// Whether a log or a witness may go by this name.
 pub fn is_valid_name(name: &str) -> bool {
     (1..=255).contains(&name.len()) && !name.contains(|c: char| c == '+' || c.is_whitespace() || c.is_control())
+}
+
+/// A number in its one spelling: no sign and no leading zero.
+pub(crate) fn decimal(digits: &str) -> Option<u64> {
+    digits.parse().ok().filter(|number: &u64| number.to_string() == digits)
 }
 
 impl SignatureLine {

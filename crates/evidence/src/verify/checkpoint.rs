@@ -11,7 +11,7 @@ use super::record::Record;
 use super::{Topic, Verifier};
 use crate::bundle::PROOFS;
 use crate::json::{Json, Kind};
-use crate::note::{Checkpoint, Note, NoteError, Role, VerifierKey};
+use crate::note::{Checkpoint, Note, NoteError, Role, VerifierKey, decimal};
 use crate::trust::{Trust, WitnessClass};
 use crate::{Hash, merkle};
 
@@ -119,8 +119,7 @@ type Proofs = (String, u64, HashMap<u64, Vec<Hash>>);
 fn read_proofs(file: Json<'_>) -> Option<Proofs> {
     let name =
         file.get("checkpoint").as_str().filter(|name| name.starts_with("checkpoints/") && name.ends_with(".note"));
-    let seq = |digits: &str| digits.parse().ok().filter(|seq: &u64| seq.to_string() == digits);
-    let proofs = file.get("inclusion").members().map(|(digits, path)| Some((seq(digits)?, hashes(path)?)));
+    let proofs = file.get("inclusion").members().map(|(seq, path)| Some((decimal(seq)?, hashes(path)?)));
     Some((name?.to_owned(), file.get("tree_size").as_integer()?, proofs.collect::<Option<_>>()?))
 }
 

@@ -95,13 +95,10 @@ fn examine(source: impl Read + Seek, options: Options<'_>, keep_events: bool) ->
 }
 
 fn unread(error: &ReadError) -> Report {
-    let (topic, integrity) = match error {
-        ReadError::Newer(_) => (Topic::NotChecked, Integrity::Unverifiable(error.to_string())),
-        _ => (Topic::Readable, Integrity::Unusable),
-    };
-    let mut findings = Findings::default();
-    findings.add(topic, error);
-    Report::new(findings, integrity, Assurance::default(), false)
+    match error {
+        ReadError::Newer(_) => Report::of_one(Topic::NotChecked, error, Integrity::Unverifiable(error.to_string())),
+        _ => Report::unusable(Topic::Readable, error),
+    }
 }
 
 impl<R: Read + Seek> Verifier<'_, R> {

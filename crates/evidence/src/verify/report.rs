@@ -71,6 +71,17 @@ pub struct Place {
 }
 
 impl Report {
+    /// The report when an input cannot be read at all.
+    pub fn unusable(topic: Topic, problem: impl fmt::Display) -> Self {
+        Self::of_one(topic, problem, Integrity::Unusable)
+    }
+
+    pub(super) fn of_one(topic: Topic, problem: impl fmt::Display, integrity: Integrity) -> Self {
+        let mut findings = Findings::default();
+        findings.add(topic, problem);
+        Self::new(findings, integrity, Assurance::default(), false)
+    }
+
     /// `integrity` holds if the findings have nothing against it.
     pub(super) fn new(findings: Findings, integrity: Integrity, assurance: Assurance, strict: bool) -> Self {
         let (checks, first_failure) = findings.into_checks();
@@ -126,7 +137,9 @@ impl Integrity {
                  own. Proof takes a trust file that reached you apart from the bundle, and a verifier that checks all \
                  that the bundle relies on."
             }
-            Self::Unusable => "The file could not be read as a bundle, so it shows nothing. Ask for a fresh export.",
+            Self::Unusable => {
+                "A file could not be used, so nothing was checked and nothing is shown. Get a fresh copy of it."
+            }
         }
     }
 }

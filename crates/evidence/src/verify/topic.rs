@@ -30,6 +30,7 @@ macro_rules! topics {
 }
 
 topics! {
+    Trust "trust file" Fail "the trust file cannot be used"
     Readable "bundle readable" Fail "the file cannot be read as a bundle"
     Structure "bundle structure" Fail "the bundle is not laid out as the format requires"
     Manifest "manifest" Fail "files were added, removed or changed after the export"
@@ -47,12 +48,13 @@ topics! {
     Approvals "approvals" Fail "an approval was misused, or does not match its call"
     Holds "holds" Fail "a halt or a constraint was not honoured"
     Batches "batches" Fail "a batch's records break the rules of a batch"
-    Disclosure "disclosure" Fail "disclosed content is not what was committed to"
+    Disclosure "disclosure" Fail "the disclosure does not show what the bundle commits to"
     NotChecked "not checked" Unchecked "the verdict would rest on something that was not checked"
     OpenRuns "open runs" Warn "later records may exist that this bundle does not hold"
     UnknownOutcomes "unknown outcomes" Warn "a call was permitted, and nothing shows whether it acted"
     Unpermitted "unpermitted calls" Warn "the signer recorded that a call ran without its permission"
     Gaps "gaps" Warn "the signer recorded that it missed something, or saw something amiss"
+    IncompleteBatches "incomplete batches" Warn "a batch left items undone"
     FailOpen "fail-open classes" Warn "some tools may have run unrecorded while the signer was unreachable"
     BreakGlass "break-glass approvals" Warn "an approval was given under the emergency role"
     NotInterpreted "not interpreted" Warn "records carry signed extensions whose meaning was not checked"

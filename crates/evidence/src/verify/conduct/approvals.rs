@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::calls::{CallKey, Calls, call_key};
+use super::calls::{Asked, CallKey, Calls, call_key};
 use crate::verify::record::{Record, count, digest, hash};
 
 /// The signer looks at the expiry a moment before it stamps the record.
@@ -15,6 +15,7 @@ pub(super) struct Approvals(HashMap<String, Approval>);
 
 struct Approval {
     call: CallKey,
+    asked: Asked,
     expires_at: Timestamp,
     state: State,
 }
@@ -52,14 +53,18 @@ impl Approvals {
             ["approval_id", "policy_hash", "expires_at"].iter().all(|name| bound(name) == record.field(name))
                 && (bound("tenant"), bound("run_id")) == (record.position.tenant, record.position.run_id)
                 && (bound("tool_call_id"), count(binding.get("attempt"))) == (&call.0, call.1);
-        let asked =
-            calls.decision(&call, record.field("decision_id")).and_then(|asked| asked.tool_and_policy.as_deref());
-        if !matches_record || asked.is_none_or(|asked| *asked != [bound("tool"), bound("policy_hash")]) {
+        let is_bound = |asked: &&Asked| {
+            (&*asked.tool, &*asked.policy_hash) == (bound("tool"), bound("policy_hash"))
+                && asked.args_commitment.as_ref().is_none_or(|commitment| commitment == bound("args_commitment"))
+        };
+        let asked = calls.asked(&call, record.field("decision_id")).filter(is_bound).filter(|_| matches_record);
+        let Some(asked) = asked.cloned() else {
             return Err("its binding is not that of a call which the policy asked about");
-        }
+        };
         let expires_at = bound("expires_at").parse().map_err(|_| "its expiry is not a time")?;
-        let earlier =
-            self.0.insert(bound("approval_id").to_owned(), Approval { call, expires_at, state: State::Requested });
+        let earlier = self
+            .0
+            .insert(bound("approval_id").to_owned(), Approval { call, asked, expires_at, state: State::Requested });
         earlier.map_or(Ok(()), |_| Err("its approval id was used before"))
     }
 
@@ -74,7 +79,7 @@ impl Approvals {
                 Err("the approval had expired")
             }
             State::Approved => {
-                calls.approve(approval.call.clone(), record);
+                calls.approve(approval.call.clone(), approval.asked.clone(), record);
                 Ok(())
             }
         }

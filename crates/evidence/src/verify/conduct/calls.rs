@@ -20,25 +20,31 @@ pub(super) type CallKey = (String, u64);
 struct Call {
     /// Those that have no result yet, oldest first.
     decisions: Vec<Decision>,
-    /// An approval was consumed, and no result has used it up.
-    is_approved: bool,
+    /// What an approval was consumed for, until a result uses it up.
+    approved: Option<Box<Asked>>,
     /// The `seq`, `run_seq` and type of the record since which the call may have acted with no word of how it ended.
     unknown_since: Option<(u64, u64, &'static str)>,
 }
 
-pub(super) struct Decision {
+/// What the policy asked a person about, and so what an approval must be bound to.
+#[derive(Clone)]
+pub(super) struct Asked {
+    pub tool: String,
+    pub policy_hash: String,
+    /// Our signer commits to a call's arguments under one salt, so these can be compared. Tracekit's does not.
+    pub args_commitment: Option<String>,
+}
+
+struct Decision {
     id: String,
     verdict: Verdict,
-    /// For an ask, what an approval must be bound to.
-    pub tool_and_policy: Option<Box<[String; 2]>>,
     /// A host may still put a call that its hook let through to the user, who may decline it.
     is_from_hook: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
 enum Verdict {
     Allow,
-    Ask,
+    Ask(Box<Asked>),
     Deny,
 }
 
@@ -60,14 +66,17 @@ impl Calls {
         }
     }
 
-    pub fn decision(&self, call: &CallKey, decision_id: &str) -> Option<&Decision> {
-        self.by_key.get(call)?.decisions.iter().rfind(|decision| decision.id == decision_id)
+    pub fn asked(&self, call: &CallKey, decision_id: &str) -> Option<&Asked> {
+        match &self.by_key.get(call)?.decisions.iter().rfind(|decision| decision.id == decision_id)?.verdict {
+            Verdict::Ask(asked) => Some(asked),
+            Verdict::Allow | Verdict::Deny => None,
+        }
     }
 
-    pub fn approve(&mut self, call: CallKey, consumed: &Record<'_>) {
+    pub fn approve(&mut self, call: CallKey, asked: Asked, consumed: &Record<'_>) {
         let call = self.by_key.entry(call).or_default();
         let may_be_declined = call.decisions.last().is_some_and(|decision| decision.is_from_hook);
-        call.is_approved = true;
+        call.approved = Some(asked.into());
         call.unknown_since = (!may_be_declined).then(|| since(consumed, "approval.consumed"));
     }
 
@@ -89,18 +98,21 @@ impl Calls {
     fn decide(&mut self, record: &Record<'_>) {
         let verdict = match record.field("decision") {
             "allow" | "flag" => Verdict::Allow,
-            "ask" => Verdict::Ask,
+            "ask" => Verdict::Ask(Box::new(Asked {
+                tool: record.field("tool").to_owned(),
+                policy_hash: record.field("policy_hash").to_owned(),
+                args_commitment: record.event.get("args_commitment").as_str().map(str::to_owned),
+            })),
             _ => Verdict::Deny,
         };
         let is_from_hook = record.event.get("source").text() == "hook";
-        let bound = || Box::new(["tool", "policy_hash"].map(|name| record.field(name).to_owned()));
-        let (id, tool_and_policy) = (record.field("decision_id").to_owned(), (verdict == Verdict::Ask).then(bound));
         let call = self.by_key.entry(call_key(record)).or_default();
-        call.decisions.reserve_exact(1);
-        call.decisions.push(Decision { id, verdict, tool_and_policy, is_from_hook });
-        if verdict == Verdict::Allow && !is_from_hook {
+        if matches!(verdict, Verdict::Allow) && !is_from_hook {
             call.unknown_since = Some(since(record, "policy.decision"));
         }
+        // Most calls have one decision, and a bundle may hold 250,000 calls.
+        call.decisions.reserve_exact(usize::from(call.decisions.is_empty()));
+        call.decisions.push(Decision { id: record.field("decision_id").to_owned(), verdict, is_from_hook });
     }
 
     fn complete(&mut self, record: &Record<'_>, findings: &mut Findings) {
@@ -109,10 +121,14 @@ impl Calls {
         let decision = call.decisions.iter().rposition(|decision| named.is_none_or(|id| id == decision.id));
         let is_permitted = match decision.map(|index| call.decisions.remove(index).verdict) {
             Some(Verdict::Allow) => true,
-            Some(Verdict::Ask) => std::mem::take(&mut call.is_approved),
+            Some(Verdict::Ask(asked)) => {
+                call.approved.take().is_some_and(|approved| approved.args_commitment == asked.args_commitment)
+            }
             Some(Verdict::Deny) | None => false,
         };
-        call.decisions.shrink_to_fit();
+        if call.decisions.is_empty() {
+            call.decisions = Vec::new();
+        }
         let effect_is_unknown = record.facts().get("effect").get("state").text() == "unknown";
         call.unknown_since = effect_is_unknown.then(|| since(record, "tool.result"));
         match record.event.get("source").text() {

@@ -1,6 +1,7 @@
 //! What a run's records say, once they are known to be the signer's: did the signer keep its own rules?
 
 mod approvals;
+mod batches;
 mod calls;
 mod holds;
 mod signals;
@@ -9,6 +10,7 @@ use super::assurance::Grounds;
 use super::findings::{Findings, counted};
 use super::record::Record;
 use super::{Place, Topic};
+use crate::batch::{Coverage, Tally};
 
 /// The state of one run.
 #[derive(Default)]
@@ -16,6 +18,7 @@ pub(super) struct Conduct {
     calls: calls::Calls,
     approvals: approvals::Approvals,
     holds: holds::Holds,
+    batch: batches::Batch,
 }
 
 /// How much was checked, over all runs.
@@ -25,6 +28,7 @@ pub(super) struct Totals {
     results: usize,
     approvals: usize,
     holds: usize,
+    batches: Vec<Tally>,
 }
 
 impl Conduct {
@@ -34,6 +38,7 @@ impl Conduct {
         for (topic, outcome) in outcomes {
             outcome.unwrap_or_else(|problem| findings.about(record, topic, problem));
         }
+        self.batch.see(record).unwrap_or_else(|problem| findings.about(record, Topic::Batches, problem));
         self.calls.see(record, findings);
         signals::see(record, grounds, findings);
         totals.results += usize::from(record.kind == "tool.result");
@@ -42,6 +47,10 @@ impl Conduct {
     }
 
     pub fn finish(self, head: &Place, totals: &mut Totals, findings: &mut Findings) {
+        totals.batches.extend(self.batch.coverage().map(Coverage::tally));
+        if let Some(shortfall) = self.batch.coverage().and_then(Coverage::shortfall) {
+            findings.add(Topic::IncompleteBatches, format_args!("batch {} is {shortfall}", head.run_id));
+        }
         totals.calls += self.calls.finish(&head.run_id, findings);
         self.holds.finish().unwrap_or_else(|problem| findings.at(head.clone(), Topic::Holds, problem));
     }
@@ -59,6 +68,12 @@ impl Totals {
         }
         if self.holds > 0 {
             findings.pass(Topic::Holds, format_args!("{}, each honoured", counted(self.holds, "hold")));
+        }
+        match self.batches[..] {
+            [] => {}
+            [only] => findings.pass(Topic::Batches, format_args!("recomputed from its records as {only}")),
+            _ => findings
+                .pass(Topic::Batches, format_args!("{} batches, each recomputed from its records", self.batches.len())),
         }
     }
 }

@@ -1,1 +1,0 @@
-//! Messages that take evidence out of the signer.

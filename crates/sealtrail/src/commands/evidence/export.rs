@@ -1,0 +1,97 @@
+//! `sealtrail export`
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use jiff::Timestamp;
+use sealtrail_protocol::Client;
+use sealtrail_protocol::export::{Disclose, Export, Exported, PlanExport, Selection};
+use sealtrail_text::printable;
+use sealtrail_trail::time;
+use serde::Serialize;
+
+use crate::output::{Outcome, Output, warn};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("what").required(true).multiple(true))]
+pub struct Args {
+    /// The run, or the start of its id. Its evals and rollouts come with it
+    #[arg(group = "what", conflicts_with_all = ["run_set", "since", "until"])]
+    run: Option<String>,
+    /// The bundle to write
+    #[arg(short, long, value_name = "FILE.tkb")]
+    output: PathBuf,
+    /// Every run of the tenant, with proof that none is withheld
+    #[arg(long, group = "what")]
+    run_set: bool,
+    /// A run-set of the runs that began or ended after this time
+    #[arg(long, group = "what", value_name = "TIME", value_parser = time::parse)]
+    since: Option<Timestamp>,
+    /// A run-set of the runs that began or ended up to this time
+    #[arg(long, group = "what", value_name = "TIME", value_parser = time::parse)]
+    until: Option<Timestamp>,
+    /// Needed only where the signer has several
+    #[arg(long)]
+    tenant: Option<String>,
+    /// Also write the redacted arguments and results, with their salts, to this file
+    #[arg(long, value_name = "FILE")]
+    disclose: Option<PathBuf>,
+    /// Disclose only this call, by its call id or decision id (repeatable)
+    #[arg(long, value_name = "ID", requires = "disclose")]
+    call: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Written<'a> {
+    bundle: &'a Path,
+    disclosure: Option<&'a Path>,
+    #[serde(flatten)]
+    exported: &'a Exported,
+}
+
+impl Args {
+    pub fn run(self, output: Output) -> Outcome {
+        let client = Client::from_env()?;
+        let select = self.run.map_or(Selection::Period { since: self.since, until: self.until }, Selection::Run);
+        let mut export = Export::plan(&client, &PlanExport { select, tenant: self.tenant })?;
+        if let Some(path) = &self.disclose {
+            export = export.disclosing(path, Disclose { calls: self.call });
+        }
+        let exported = write(export, &self.output)?;
+        let written = Written { bundle: &self.output, disclosure: self.disclose.as_deref(), exported: &exported };
+        output.print(&written, |out| written.describe(out))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Writes the bundle behind a progress bar, which shows only on a terminal.
+pub fn write(export: Export<'_>, path: &Path) -> anyhow::Result<Exported> {
+    let style = ProgressStyle::with_template("Exporting {wide_bar} {human_pos}/{human_len} records")?;
+    let bar = ProgressBar::new(export.records()).with_style(style);
+    let exported = export.write(path, |records| bar.inc(records));
+    bar.finish_and_clear();
+    Ok(exported.inspect(|exported| exported.warnings.iter().for_each(warn))?)
+}
+
+impl Written<'_> {
+    fn describe(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Exported { runs, records, disclosed, .. } = self.exported;
+        let which = match &runs[..] {
+            [only] => format!("run {}", printable(&only.run_id)),
+            _ => format!("{} runs", runs.len()),
+        };
+        let open = runs.iter().filter(|run| !run.is_final).count();
+        let open = if open == 0 { String::new() } else { format!(" ({open} still open)") };
+        writeln!(out, "Wrote {}: {records} records of {which}{open}.", self.bundle.display())?;
+        if let Some((path, items)) = self.disclosure.zip(*disclosed) {
+            writeln!(out, "Wrote {}: {items} items of content. Whoever gets it can read them.", path.display())?;
+        }
+        writeln!(
+            out,
+            "To check it: sealtrail trust -o trust.json && sealtrail verify {} --trust trust.json",
+            self.bundle.display()
+        )
+    }
+}
