@@ -1,1 +1,42 @@
 //! The signer: decides each call and records it durably before it answers.
+//!
+//! A request comes in through [`transport`], is checked and prepared in [`methods`] on its connection's
+//! thread, and changes state only inside [`log::Log::write`], which commits to the [`store`].
+
+mod access;
+mod clock;
+mod config;
+mod content;
+mod export;
+mod fsck;
+mod index;
+mod keys;
+mod log;
+mod methods;
+mod notify;
+mod policies;
+mod service;
+mod store;
+mod transport;
+mod upkeep;
+mod witness;
+
+pub use config::Config;
+pub use fsck::{FsckReport, fsck};
+pub use service::{Service, ServiceError, is_stopped};
+
+use std::sync::Arc;
+
+use sealtrail_protocol::{Home, RpcError};
+
+/// What every connection's thread shares.
+struct Signer {
+    home: Home,
+    config: Arc<Config>,
+    log: log::Log,
+    policies: policies::Policies,
+    index: index::Index,
+    activity: upkeep::Activity,
+}
+
+type Result<T, E = RpcError> = std::result::Result<T, E>;

@@ -1,6 +1,7 @@
 //! What Sealtrail adds to a native record, under the one `ext` name `sealtrail`.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +36,9 @@ pub struct Facts {
     pub redacted_args: Option<Commitment>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub effect: Option<Effect>,
+    /// The decision that a spent approval or an unknown outcome belongs to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decision_id: Option<DecisionId>,
     /// The hook's decision that this one rests on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub adopts: Option<Adoption>,
@@ -115,4 +119,21 @@ pub struct ModelFacts {
 pub struct Retrieval {
     pub query: Commitment,
     pub documents: Vec<String>,
+}
+
+impl fmt::Display for EffectState {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+impl fmt::Display for HaltScope {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Run(run) => write!(formatter, "the run {run}"),
+            Self::Agent(agent) => write!(formatter, "the agent {agent}"),
+            Self::Identity(identity) => write!(formatter, "the identity {identity}"),
+            Self::All => formatter.write_str("every run"),
+        }
+    }
 }

@@ -41,10 +41,11 @@ impl SocketLink {
         let mut link = Self { stream: BufReader::new(OwnedFd::from(stream).into()) };
 
         let nonce = hex::encode(crate::random::<16>());
-        let hello = frame::to_line(&json!({ "method": "hello", "nonce": nonce }))?;
+        let hello =
+            frame::to_line(&json!({ "method": "hello", "nonce": nonce, "hint": token_proof(token, "hint", &nonce) }))?;
         let answer: Value = serde_json::from_slice(&link.exchange(&hello, deadline)?)?;
         let (Some(proof), Some(their_nonce)) = (answer["proof"].as_str(), answer["nonce"].as_str()) else {
-            return Err(distrust("it sent no proof of the token"));
+            return Err(distrust("it does not know this token"));
         };
         if proof != token_proof(token, "signer", &nonce) {
             return Err(distrust("it does not hold the same token"));

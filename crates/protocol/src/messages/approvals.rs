@@ -25,6 +25,12 @@ pub enum ApprovalState {
     Cancelled,
 }
 
+impl std::fmt::Display for ApprovalState {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
 impl ApprovalState {
     /// Whether the call may still come to run.
     pub fn is_live(self) -> bool {
@@ -91,6 +97,7 @@ impl Request for WaitForApproval {
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct AnswerApproval {
+    /// Or the start of it.
     pub approval_id: ApprovalId,
     pub decision: Choice,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -210,13 +217,10 @@ pub struct ApprovalPage {
 
 request!(ListApprovals => ApprovalPage, "approval_list", Signer);
 
-/// Approvals with all that a person needs to answer them, newest first.
+/// The approvals that wait, newest first, without their arguments.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Approvals {
-    /// An id or the start of one. Only these come with their arguments.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub id: Option<String>,
     /// Also those that wait no more.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub all: bool,
@@ -249,3 +253,13 @@ pub struct ApprovalDetail {
 }
 
 request!(Approvals => ApprovalDetails, "approvals", Signer);
+
+/// One approval, with all that a person needs to answer it.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct ShowApproval {
+    /// Or the start of it.
+    pub id: String,
+}
+
+request!(ShowApproval => ApprovalDetail, "approval", Signer);

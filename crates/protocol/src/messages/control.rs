@@ -243,28 +243,6 @@ pub struct Rotated {
 
 request!(RotateKey => Rotated, "rotate_key", Signer);
 
-/// Checks every stored record, chain, tree and checkpoint.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-pub struct Fsck {}
-
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-pub struct FsckReport {
-    pub records: u64,
-    pub runs: u64,
-    pub problems: Vec<String>,
-}
-
-impl crate::Request for Fsck {
-    const METHOD: &'static str = "fsck";
-    const SCOPE: crate::Scope = crate::Scope::Signer;
-    type Reply = FsckReport;
-
-    fn waits(&self) -> std::time::Duration {
-        std::time::Duration::from_secs(24 * 3600)
-    }
-}
-
 /// The rules that had this hash, or those in force.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]

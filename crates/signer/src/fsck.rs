@@ -1,0 +1,167 @@
+//! Reads the whole store and checks it against itself: signatures, both chains, trees, checkpoint and run table.
+
+use std::collections::HashMap;
+
+use sealtrail_evidence::event::{Body, Event};
+use sealtrail_evidence::merkle::{Frontier, leaf_hash};
+use sealtrail_evidence::note::{Note, Role, VerifierKey};
+use sealtrail_evidence::registry::Leaf;
+use sealtrail_evidence::{Hash, PublicKey};
+use sealtrail_protocol::Home;
+use sealtrail_protocol::messages::RunState;
+use serde::Serialize;
+
+use crate::ServiceError;
+use crate::keys::Keys;
+use crate::log::{LastCheckpoint, SINGLETON};
+use crate::service::{open_store, store_file};
+use crate::store::{LOWEST_STORED_LEVEL, Record, RunNumber, Store, StoreError, Tree};
+
+const PAGE: u64 = 2000;
+const MOST_PROBLEMS: usize = 100;
+
+#[derive(Debug, Default, Serialize)]
+pub struct FsckReport {
+    pub records: u64,
+    pub runs: u64,
+    /// The first hundred.
+    pub problems: Vec<String>,
+}
+
+struct Walk<'a> {
+    store: &'a Store,
+    report: FsckReport,
+    /// `None` after a record that could not be read.
+    head: Option<Hash>,
+    tree: Frontier,
+    key: Option<PublicKey>,
+    /// The next `run_seq` and the last hash of each unfinished run.
+    runs: HashMap<RunNumber, (u64, Hash)>,
+}
+
+/// Needs no signer, and is safe beside a running one. `progress` gets the records done and their total.
+pub fn fsck(home: &Home, mut progress: impl FnMut(u64, u64)) -> Result<FsckReport, ServiceError> {
+    if !store_file(home).exists() {
+        return Err(StoreError::file(&store_file(home), "no signer has run on this home").into());
+    }
+    let (store, keys) = open_store(home)?;
+    // In this order, so that the checkpoint covers nothing past `size`.
+    let (checkpoint, size) = (store.fact::<LastCheckpoint>(SINGLETON)?, store.size()?);
+    let (report, tree, runs) = Default::default();
+    let mut walk = Walk { store: &store, report, head: Some(Hash::ZERO), tree, key: None, runs };
+    for start in (0..size).step_by(PAGE as usize) {
+        walk.check_page(start, size.min(start + PAGE));
+        progress(walk.report.records, size);
+    }
+    let mut problems = walk.report.problems;
+    problems.extend(check_checkpoint(&store, &keys, checkpoint).err().map(|error| error.0));
+    problems
+        .extend(store.tenants()?.iter().filter_map(|tenant| check_registry(&store, tenant).err().map(|error| error.0)));
+    problems.extend(store.structural_problems()?);
+    problems.truncate(MOST_PROBLEMS);
+    Ok(FsckReport { problems, ..walk.report })
+}
+
+impl Walk<'_> {
+    fn check_page(&mut self, start: u64, end: u64) {
+        let mut page = self.store.records(start..end).unwrap_or_default().into_iter().peekable();
+        for seq in start..end {
+            let record = page.next_if(|record| record.seq == seq).map_or_else(|| self.store.record(seq), Ok);
+            match record.and_then(|record| Ok((record.parse()?, record))) {
+                Ok((event, record)) => self.check(&record, &event),
+                Err(_) => {
+                    self.note(seq, "is missing or unreadable");
+                    self.head = None;
+                }
+            }
+            self.report.records += 1;
+        }
+    }
+
+    fn check(&mut self, record: &Record, event: &Event) {
+        let (seq, hash) = (record.seq, record.hash());
+        if let Body::SignerEpoch { keys } = &event.body {
+            self.key = keys.first().and_then(|key| PublicKey::from_spki_base64(&key.spki).ok());
+        }
+        if !self.key.as_ref().is_some_and(|key| key.verify_record(&event.position(), &hash, &record.signature)) {
+            self.note(seq, "does not match its signature");
+        }
+        if event.seq != seq
+            || event.log_id != self.store.log_id()
+            || self.head.replace(hash).is_some_and(|head| head != event.prev_hash)
+        {
+            self.note(seq, "does not follow the record before it");
+        }
+        let expected = if record.run == seq { Some((0, Hash::ZERO)) } else { self.runs.remove(&record.run) };
+        if expected != Some((event.run_seq, event.run_prev_hash)) || record.run_seq != event.run_seq {
+            self.note(seq, &format!("does not follow in its run `{}`", event.run_id));
+        }
+        let is_final = matches!(event.body, Body::RunFinal { .. });
+        if !is_final {
+            self.runs.insert(record.run, (event.run_seq + 1, hash));
+        }
+        self.report.runs += u64::from(matches!(event.body, Body::RunRegistered(_)));
+        if event.run_seq == 0 || is_final {
+            let row = self.store.run_numbered(record.run);
+            if !row.is_ok_and(|row| {
+                (&row.tenant, &row.run_id) == (&event.tenant, &event.run_id)
+                    && (!is_final || row.state == RunState::Closed)
+            }) {
+                self.note(seq, &format!("disagrees with the table of runs about `{}`", event.run_id));
+            }
+        }
+        self.check_tree(seq, hash);
+    }
+
+    /// After the first problem every later node would differ too, which says nothing new.
+    fn check_tree(&mut self, seq: u64, hash: Hash) {
+        let mut is_stored = true;
+        self.tree.push(leaf_hash(&hash.0), |level, index, node| {
+            is_stored &= level < LOWEST_STORED_LEVEL
+                || self.store.node(Tree::Records, level, index).is_ok_and(|stored| stored == node);
+        });
+        if !is_stored && self.report.problems.is_empty() {
+            self.note(seq, "completes a tree node that is stored otherwise");
+        }
+    }
+
+    fn note(&mut self, seq: u64, problem: &str) {
+        if self.report.problems.len() < MOST_PROBLEMS {
+            self.report.problems.push(format!("record {seq} {problem}"));
+        }
+    }
+}
+
+fn check_checkpoint(store: &Store, keys: &Keys, stored: Option<LastCheckpoint>) -> Result<(), StoreError> {
+    let wrong = |what: &str| StoreError(format!("the last checkpoint {what}"));
+    let Some(stored) = stored else { return if store.size()? == 0 { Ok(()) } else { Err(wrong("is missing")) } };
+    let note = Note::parse(stored.note.as_bytes()).map_err(|_| wrong("is unreadable"))?;
+    if !note.signed_by(&VerifierKey::new(&note.checkpoint.origin, Role::Log, keys.log.public())).unwrap_or(false) {
+        return Err(wrong("was not signed by the log's key"));
+    }
+    let size = note.checkpoint.size;
+    match Frontier::load(size, |level, index| store.node(Tree::Records, level, index)) {
+        Ok(tree) if size <= store.size()? && tree.root() == note.checkpoint.root => Ok(()),
+        _ => Err(wrong(&format!("signs {size} records that the store does not hold"))),
+    }
+}
+
+fn check_registry(store: &Store, tenant: &str) -> Result<(), StoreError> {
+    let (size, mut tree) = (store.registry_size(tenant)?, Frontier::default());
+    for start in (0..size).step_by(PAGE as usize) {
+        for bytes in store.registry_leaves(tenant, start..size.min(start + PAGE))? {
+            let at = tree.size();
+            let mut is_sound = Leaf::from_bytes(&bytes)
+                .is_some_and(|leaf| store.record(leaf.seq).is_ok_and(|record| record.hash() == leaf.record_hash));
+            tree.push(leaf_hash(&bytes), |level, index, node| {
+                is_sound &= store.node(Tree::Registry { tenant }, level, index).is_ok_and(|stored| stored == node)
+            });
+            if !is_sound {
+                return Err(StoreError(format!(
+                    "leaf {at} of the registry of `{tenant}` does not match its record or its tree"
+                )));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,173 @@
+//! The signer as a process: one for each home, from taking its lock to a clean stop.
+
+use std::fs::{File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use sealtrail_evidence::event::{Gap, GapKind};
+use sealtrail_protocol::{ConfigError, Home, RpcError, create_private_dir};
+use serde::{Deserialize, Serialize};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+
+use crate::index::Index;
+use crate::keys::Keys;
+use crate::log::{Draft, Log, SINGLETON, Txn};
+use crate::policies::Policies;
+use crate::store::{Fact, Store, StoreError};
+use crate::transport::Listeners;
+use crate::upkeep::{Activity, TICK, Upkeep, finish_closing_runs};
+use crate::{Config, Signer};
+
+/// How long a signer that is stopping may keep the next one waiting.
+const HANDOVER: Duration = Duration::from_secs(15);
+
+pub struct Service {
+    signer: Arc<Signer>,
+    listeners: Listeners,
+    _lock: File,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ServiceError {
+    #[error("a signer already runs on `{}`; `sealtrail down` stops it", .0.display())]
+    AlreadyRunning(PathBuf),
+    #[error("cannot listen on `{address}`: {cause}")]
+    Listen { address: String, cause: String },
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Write(#[from] RpcError),
+}
+
+/// Present from a start until a clean stop, so the next start can tell a crash.
+#[derive(Deserialize, Serialize)]
+struct Running {
+    since: String,
+}
+
+impl Fact for Running {
+    const SPACE: &'static str = "running";
+}
+
+impl Service {
+    /// Returns once the signer answers.
+    pub fn start(home: Home, config: Config) -> Result<Self, ServiceError> {
+        let lock = take_lock(&home)?;
+        let (store, keys) = open_store(&home)?;
+        let config = Arc::new(config);
+        let signer = Arc::new(Signer {
+            log: Log::new(store, keys, Arc::clone(&config)),
+            policies: Policies::new(home.policy_file()),
+            index: Index::new(home.cache_dir().join("signer-index.db")),
+            activity: Activity::default(),
+            home,
+            config,
+        });
+        let mut listeners = Listeners::bind(&signer)?;
+        stop_on_signals(&signer).map_err(|error| StoreError(format!("cannot handle signals: {error}")))?;
+        // This sync also covers whatever a killed signer had written but not synced.
+        signer.log.write(note_start)?;
+        listeners.serve(&signer);
+        crate::witness::start(&signer);
+        Ok(Self { signer, listeners, _lock: lock })
+    }
+
+    /// The configured ones, then the home's own socket.
+    pub fn addresses(&self) -> &[String] {
+        self.listeners.addresses()
+    }
+
+    /// Serves until told to stop or, if it `may_exit_when_idle`, until nobody has used it for long.
+    pub fn run(self, may_exit_when_idle: bool) -> Result<(), ServiceError> {
+        let Self { signer, listeners, _lock } = self;
+        let mut upkeep = Upkeep::start(&signer);
+        // A signer that others reach over the network cannot be started by them.
+        let may_exit_when_idle = may_exit_when_idle && signer.config.listen.is_empty();
+        let (mut requests, mut quiet_since) = (None, Instant::now());
+        while signer.activity.rest(TICK) && signer.home.socket().exists() && signer.home.signer_dir().exists() {
+            upkeep.tick(&signer);
+            let now = signer.activity.requests_if_quiet();
+            if now.is_none() || now != requests {
+                (requests, quiet_since) = (now, Instant::now());
+            } else if may_exit_when_idle && quiet_since.elapsed() >= signer.config.exit_when_idle_for {
+                break;
+            }
+        }
+        drop(listeners);
+        signer.log.stop(note_stop)?;
+        // Only tidiness: a reader that is still at work may keep the journal.
+        let _ = signer.log.store.empty_journal();
+        Ok(())
+    }
+}
+
+/// Whether no signer holds this home, not even one that is still stopping.
+pub fn is_stopped(home: &Home) -> bool {
+    File::open(lock_file(home)).map_or(true, |lock| lock.try_lock().is_ok())
+}
+
+pub(crate) fn store_file(home: &Home) -> PathBuf {
+    home.signer_dir().join("store.db")
+}
+
+pub(crate) fn open_store(home: &Home) -> Result<(Store, Keys), StoreError> {
+    let store = Store::open(&store_file(home))?;
+    let keys = Keys::open(&home.signer_dir().join("keys"), store.size()? == 0)?;
+    Ok((store, keys))
+}
+
+fn lock_file(home: &Home) -> PathBuf {
+    home.signer_dir().join("signer.lock")
+}
+
+fn take_lock(home: &Home) -> Result<File, ServiceError> {
+    let path = lock_file(home);
+    let unusable = |error: io::Error| StoreError::file(&path, error);
+    let lock = create_private_dir(&home.signer_dir()).and_then(|()| File::create(&path)).map_err(unusable)?;
+    let deadline = Instant::now() + HANDOVER;
+    loop {
+        match lock.try_lock() {
+            Ok(()) => return Ok(lock),
+            Err(TryLockError::Error(error)) => return Err(unusable(error).into()),
+            Err(TryLockError::WouldBlock) if is_listening(&home.socket()) || Instant::now() > deadline => {
+                return Err(ServiceError::AlreadyRunning(home.root().to_owned()));
+            }
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
+        }
+    }
+}
+
+fn is_listening(socket: &Path) -> bool {
+    std::os::unix::net::UnixStream::connect(socket).is_ok()
+}
+
+fn stop_on_signals(signer: &Arc<Signer>) -> io::Result<()> {
+    // With `SIGXFSZ` caught, a file size limit is a failed write like a full disk, not a crash.
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP, SIGXFSZ])?;
+    let signer = Arc::clone(signer);
+    std::thread::spawn(move || {
+        signals.forever().filter(|signal| *signal != SIGXFSZ).for_each(|_| signer.activity.stop())
+    });
+    Ok(())
+}
+
+fn note_start(txn: &mut Txn<'_>) -> crate::Result<()> {
+    let run = txn.signer_run()?;
+    if let Some(Running { since }) = txn.fact(SINGLETON)? {
+        let gap =
+            Gap::new(GapKind::SignerUnavailable, format!("the signer that started at {since} did not stop cleanly"));
+        txn.append(&run, Draft::gap(Gap { tenant_level: true, ..gap }))?;
+    }
+    txn.put(SINGLETON, &Running { since: txn.ts().to_owned() })?;
+    txn.checkpoint().map(drop)
+}
+
+fn note_stop(txn: &mut Txn<'_>) -> crate::Result<()> {
+    finish_closing_runs(txn);
+    txn.remove::<Running>(SINGLETON);
+    txn.checkpoint().map(drop)
+}
