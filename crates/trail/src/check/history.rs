@@ -26,6 +26,8 @@ struct Traced {
     time: Nanos,
     place: Place,
     step: Step,
+    /// Zero if there is none.
+    entry_id: u64,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -46,13 +48,8 @@ impl History {
             self.posts.push((xxh3_64_with_seed(destination(fields, log).as_bytes(), content), fields.time(), place));
         }
         if let Some(trace) = hash(&plain_trace_id(&fields.trace_id)) {
-            self.steps.push(Traced {
-                trace,
-                content: content as u32,
-                time: fields.time(),
-                place,
-                step: Step::of(fields),
-            });
+            let (step, entry_id) = (Step::of(fields), hash(&fields.entry_id).unwrap_or_default());
+            self.steps.push(Traced { trace, content: content as u32, time: fields.time(), place, step, entry_id });
         }
     }
 
@@ -73,8 +70,10 @@ impl History {
         for same in all.posts.chunk_by(|one, other| one.0 == other.0) {
             findings.extend(same[1..].iter().map(|again| (again.2, Finding::DuplicatePost { first: same[0].2 })));
         }
+        // A step that caused another did not stop anything, even if the content went on under a new id.
+        let is_last = |traced: &&Traced| all.causes.binary_search_by_key(&traced.entry_id, |(id, _)| *id).is_err();
         for trace in all.steps.chunk_by(|one, other| one.trace == other.trace) {
-            findings.extend(stops(trace).into_iter().map(|place| (place, Finding::Stopped)));
+            findings.extend(stops(trace).into_iter().filter(is_last).map(|last| (last.place, Finding::Stopped)));
         }
         findings.sort_unstable();
         findings
@@ -90,22 +89,19 @@ impl History {
 }
 
 /// The last step of each piece of content that a trace took up and did not finish.
-fn stops(trace: &[Traced]) -> Vec<Place> {
-    let last_of =
-        |step| trace.iter().filter(|traced| traced.step == step).map(|traced| (traced.time, traced.place)).max();
+fn stops(trace: &[Traced]) -> Vec<&Traced> {
     if trace.iter().all(|traced| traced.step == Step::Candidate) {
-        return last_of(Step::Candidate).map(|(_, place)| place).into_iter().collect();
+        return trace.iter().max_by_key(|traced| (traced.time, traced.place)).into_iter().collect();
     }
-    let stop = |steps: &[Traced]| {
-        let last = steps.iter().rfind(|traced| traced.step != Step::Candidate)?;
-        // Servers write in the same millisecond, and then their order is not known.
-        let ended = steps.iter().rfind(|traced| traced.step == Step::Ended);
-        let is_open = ended.is_none_or(|ended| {
-            last.step == Step::Failing && (last.time > ended.time || last.place.0 == ended.place.0)
-        });
-        is_open.then_some(last.place)
-    };
     trace.chunk_by(|one, other| one.content == other.content).filter_map(stop).collect()
+}
+
+fn stop(steps: &[Traced]) -> Option<&Traced> {
+    let last = steps.iter().rfind(|traced| traced.step != Step::Candidate)?;
+    let Some(ended) = steps.iter().rfind(|traced| traced.step == Step::Ended) else { return Some(last) };
+    // Within one millisecond, only the lines of one file have a known order.
+    let is_later = last.time > ended.time || last.place.0 == ended.place.0;
+    (last.step == Step::Failing && is_later).then_some(last)
 }
 
 impl Finding {

@@ -203,3 +203,33 @@ fn escape_length(bytes: &[u8]) -> Option<usize> {
 fn unescape(quoted: &str) -> Option<String> {
     serde_json::from_slice(&mend_surrogates(quoted.as_bytes())).ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde::de::IgnoredAny;
+
+    use super::Scanner;
+
+    #[test]
+    fn mutated_lines_are_valid_exactly_when_serde_says_so() {
+        let line = r#"{"a":"é\u00e9\ud83c\n","n":[-0.5e+3,10,true,null,false,{}],"details":{"deep":[[],{"k":"long plain text"}]}}"#;
+        let alphabet = b"\"\\{}[],: \t\r\x01-+.0123eEutfn/";
+        let mut state = 1u64;
+        let mut below = |limit: usize| {
+            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            (state >> 33) as usize % limit
+        };
+        let rounds = std::env::var("FUZZ_ROUNDS").map_or(30_000, |rounds| rounds.parse().unwrap());
+        for _ in 0..rounds {
+            let mut bytes = line.as_bytes().to_vec();
+            for _ in 0..=below(3) {
+                let at = below(bytes.len() - 1);
+                bytes.splice(at..at + below(2), (below(3) > 0).then(|| alphabet[below(alphabet.len())]));
+            }
+            let Ok(text) = str::from_utf8(&bytes) else { continue };
+            let mut scanner = Scanner::new(text);
+            let is_valid = scanner.object(|scanner, _| scanner.text().map(drop)).is_some() && scanner.is_done();
+            assert_eq!(is_valid, serde_json::from_str::<IgnoredAny>(text).is_ok(), "{text}");
+        }
+    }
+}

@@ -108,7 +108,9 @@ impl Part {
         let mut end = self.end();
         while end > 0 && !self.is_gzipped() {
             let start = end.saturating_sub(HEAD_BYTES);
-            match memrchr(b'\n', &self.stored(start..end)?) {
+            let mut newline = None;
+            self.fetch([(start, (end - start) as u32)], |piece| newline = memrchr(b'\n', piece.bytes))?;
+            match newline {
                 Some(at) => return Ok(start + at as u64 + 1),
                 None => end = start,
             }

@@ -8,6 +8,8 @@ mod groups;
 mod select;
 pub(crate) mod snapshot;
 mod stats;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 use std::path::Path;

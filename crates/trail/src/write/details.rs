@@ -81,19 +81,31 @@ fn shrink_items(array: &str, mut room: usize) -> String {
 /// Small members stay whole and large ones share what is left. The link and the standard members are served first.
 fn shrink_members(object: &str, room: usize) -> Vec<String> {
     let mut members: Vec<_> = members(object).into_iter().enumerate().collect();
-    let rank = |name: &str, value: &str| (name != LINK, value.len() > LEAST_SHARE, !is_standard(name), value.len());
-    members.sort_by_cached_key(|(_, (name, value))| rank(name, value));
     let (mut room, mut kept) = (room - 2, Vec::new());
-    for (served, (place, (name, value))) in members.iter().enumerate() {
-        let share = (room / (members.len() - served)).max(LEAST_SHARE).min(room);
-        let name = quote(name);
-        if let Some(value) = share.checked_sub(name.len() + 2).and_then(|room| shrink(value, room)) {
+    let share = fair_share(members.iter().map(|(_, (name, value))| name.len() + value.len() + 4).collect(), room);
+    members.sort_by_cached_key(|(_, (name, value))| (name != LINK, !is_standard(name), value.len()));
+    for (place, (name, value)) in members {
+        let name = quote(&name);
+        if let Some(value) = share.min(room).checked_sub(name.len() + 2).and_then(|room| shrink(value, room)) {
             room -= name.len() + value.len() + 2;
-            kept.push((*place, format!("{name}:{value}")));
+            kept.push((place, format!("{name}:{value}")));
         }
     }
     kept.sort();
     kept.into_iter().map(|(_, member)| member).collect()
+}
+
+/// The size to cut the largest of `sizes` to, so that all fit in `room`.
+fn fair_share(mut sizes: Vec<usize>, mut room: usize) -> usize {
+    sizes.sort_unstable();
+    for (served, size) in sizes.iter().enumerate() {
+        let share = room / (sizes.len() - served);
+        if *size > share {
+            return share.max(LEAST_SHARE);
+        }
+        room -= size;
+    }
+    usize::MAX
 }
 
 pub fn quote(text: &str) -> String {
