@@ -1,10 +1,14 @@
 //! Server-sent events: cuts a stream into events as it arrives, keeping their bytes.
 
 use std::borrow::Cow;
+use std::io;
 
 use bytes::{Bytes, BytesMut};
+use http_body_util::BodyExt;
 use hyper::HeaderMap;
 use hyper::header::CONTENT_TYPE;
+
+use super::Body;
 
 pub const MEDIA_TYPE: &str = "text/event-stream";
 
@@ -19,6 +23,29 @@ pub struct Splitter {
 
 /// With the blank line that ends it.
 pub struct Event(pub Bytes);
+
+/// The events of a body.
+pub struct Events {
+    body: Body,
+    splitter: Splitter,
+}
+
+impl Events {
+    pub fn new(body: Body) -> Self {
+        Self { body, splitter: Splitter::default() }
+    }
+
+    /// An unfinished last event is dropped, as clients do. Nothing is lost if the future is dropped.
+    pub async fn next(&mut self) -> io::Result<Option<Event>> {
+        loop {
+            if let Some(event) = self.splitter.next_event() {
+                return Ok(Some(event));
+            }
+            let Some(frame) = self.body.frame().await else { return Ok(None) };
+            self.splitter.push(&frame?.into_data().unwrap_or_default());
+        }
+    }
+}
 
 impl Splitter {
     pub fn push(&mut self, chunk: &[u8]) {

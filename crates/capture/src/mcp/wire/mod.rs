@@ -9,7 +9,7 @@ mod reply;
 pub use era::{Era, HANDSHAKE_VERSIONS, STATELESS_VERSION, meta};
 pub use lines::{Lines, as_line, serve_lines};
 pub use message::{Frame, Id, Message};
-pub use object::{Object, items, lenient, splice, string};
+pub use object::{Object, items, lenient, place, splice, string};
 pub use reply::{Fault, Handler, batch, codes, respond, success, tool_error};
 
 /// The most that a client may send in one message. A server's messages have no limit.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 
 use sealtrail_text::mend_surrogates;
 use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
@@ -79,8 +80,8 @@ impl<'a> Object<'a> {
 
     /// The text without these members.
     pub fn without(&self, names: &[&str]) -> String {
-        let start = |member: &Member| offset(self.text, member.spelled_name);
-        let end = |member: &Member| offset(self.text, member.value.get()) + member.value.get().len();
+        let start = |member: &Member| place(self.text, member.spelled_name).start;
+        let end = |member: &Member| place(self.text, member.value.get()).end;
         let Some(first) = self.members.first() else { return self.text.to_owned() };
         let mut text = self.text[..start(first)].to_owned();
         let (mut previous_end, mut is_empty) = (0, true);
@@ -124,12 +125,14 @@ pub fn lenient<T: DeserializeOwned>(json: &str) -> Option<T> {
 
 /// `whole` with `new` in place of `part`, which must be a slice of it.
 pub fn splice(whole: &str, part: &str, new: &str) -> String {
-    let start = offset(whole, part);
-    [&whole[..start], new, &whole[start + part.len()..]].concat()
+    let place = place(whole, part);
+    [&whole[..place.start], new, &whole[place.end..]].concat()
 }
 
-fn offset(whole: &str, part: &str) -> usize {
-    part.as_ptr().addr() - whole.as_ptr().addr()
+/// Where `part` lies in `whole`, of which it must be a slice.
+pub fn place(whole: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr().addr() - whole.as_ptr().addr();
+    start..start + part.len()
 }
 
 fn folds_to(spelled: &str, name: &str) -> bool {

@@ -1,0 +1,88 @@
+//! What the proxy adds to a server's account of itself: the `trail` capability, `_trail`, and the TRAIL tools.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::Proxy;
+use super::catalog::Catalog;
+use crate::mcp::server::{TRAIL_TOOLS, Tools, advertise};
+use crate::mcp::wire::{self, Object, batch, lenient, splice};
+
+/// A model reads this once for each tool, and some servers have two hundred.
+const PARAMETER: &str = concat!(
+    r#"{"type":"object","description":"Optional log entry. Needs content_id (source:type:id) and requester.","#,
+    r#""properties":{"content_id":{"type":"string"},"requester":{"type":"string"},"trace_id":{"type":"string"},"#,
+    r#""action":{"type":"string"},"idempotency_key":{"type":"string"},"caused_by":{"type":"string"},"#,
+    r#""tags":{"type":"array","items":{"type":"string"}}}}"#,
+);
+
+/// One result of `tools/list`.
+pub struct Page<'a> {
+    result: &'a Object<'a>,
+    definitions: Vec<Object<'a>>,
+}
+
+impl<'a> Page<'a> {
+    pub fn read(result: &'a Object<'a>) -> Option<Self> {
+        let definitions = wire::items(result.get("tools")?)?.into_iter().map(|tool| Object::parse(tool.get()));
+        Some(Self { result, definitions: definitions.collect::<Option<_>>()? })
+    }
+
+    /// As JSON. `None` on the last page.
+    pub fn next_cursor(&self) -> Option<&'a str> {
+        self.result.get("nextCursor").map(|cursor| cursor.get()).filter(|cursor| *cursor != r#""""#)
+    }
+}
+
+impl Proxy {
+    /// The result of `initialize` or `server/discover`, unless it has no tools or speaks TRAIL already.
+    pub(super) fn with_capability(&self, result: &Object) -> Option<String> {
+        let declared =
+            result.object("capabilities").filter(|declared| declared.has("tools") && !declared.has("trail"))?;
+        let mut capabilities: Value = lenient(declared.text())?;
+        advertise(&mut capabilities, &self.trail.capability(&[]));
+        Some(splice(result.text(), declared.text(), &capabilities.to_string()))
+    }
+
+    pub(super) fn learn(&self, page: &Page, is_first: bool) {
+        let mut catalog = self.catalog.lock();
+        if is_first {
+            catalog.begin_listing();
+        }
+        page.definitions.iter().for_each(|definition| catalog.learn(definition));
+        if page.next_cursor().is_none() {
+            catalog.end_listing();
+            for misfit in self.settings.once.iter().filter_map(|rule| catalog.misfit(rule)) {
+                (self.warn)(&format!("check `--once`: {misfit}"));
+            }
+        }
+    }
+
+    /// The page as the client is to see it. Our tools come last, as only then do we know that the server lacks them.
+    pub(super) fn with_additions(&self, page: &Page) -> String {
+        let catalog = self.catalog.lock();
+        let shown =
+            |definition| self.with_parameter(&catalog, definition).map_or(Object::text(definition).into(), Cow::Owned);
+        let mut definitions: Vec<_> = page.definitions.iter().map(shown).collect();
+        if page.next_cursor().is_none() && self.settings.trail_tools && !catalog.has_trail_tools() {
+            let is_standard = |tool: &Value| TRAIL_TOOLS.iter().any(|name| tool["name"] == *name);
+            definitions
+                .extend(self.trail.definitions().into_iter().filter(is_standard).map(|tool| tool.to_string().into()));
+        }
+        page.result.with("tools", &batch(&definitions))
+    }
+
+    fn with_parameter(&self, catalog: &Catalog, definition: &Object) -> Option<String> {
+        let name = definition.string("name")?;
+        if !self.settings.shows_parameter(&name)
+            || TRAIL_TOOLS.contains(&&*name)
+            || catalog.logs_itself(&*catalog.tool(&name)?)
+        {
+            return None;
+        }
+        let schema = definition.object("inputSchema")?;
+        let properties = schema.object("properties").unwrap_or_default().with("_trail", PARAMETER);
+        Some(splice(definition.text(), schema.text(), &schema.with("properties", &properties)))
+    }
+}
