@@ -11,6 +11,6 @@ mod telling;
 pub mod words;
 
 pub use entry::{Basis, Entry};
-pub use material::{Material, Record, RunRecords, Subject};
+pub use material::{Material, Record, Subject};
 pub use story::*;
 pub use telling::{Fact, Line, Moment, Telling, Tone};

@@ -26,13 +26,6 @@ pub struct Subject {
     pub id: String,
 }
 
-/// One run's records in their order: all of them, or those of the run itself and of some calls.
-#[derive(Debug, Default)]
-pub struct RunRecords {
-    pub records: Vec<Record>,
-    pub calls_left_out: u64,
-}
-
 #[derive(Debug)]
 pub struct Record {
     pub event: Event,
@@ -44,11 +37,15 @@ pub struct Record {
 impl Material {
     /// Signed events alone, such as a bundle's, in the order of the log.
     pub fn from_events(subject: Subject, events: impl IntoIterator<Item = Event>) -> Self {
-        let mut runs = BTreeMap::<_, RunRecords>::new();
+        let mut runs = BTreeMap::<_, Vec<_>>::new();
         for event in events {
             let run = runs.entry((event.tenant.clone(), event.run_id.clone())).or_default();
-            run.records.push(Record { event, content: None, idempotency_key: None });
+            run.push(Record { event, content: None, idempotency_key: None });
         }
-        Self { subject, runs: runs.values().filter_map(Run::from_records).collect(), ..Self::default() }
+        Self {
+            subject,
+            runs: runs.values().filter_map(|records| Run::from_records(records)).collect(),
+            ..Self::default()
+        }
     }
 }

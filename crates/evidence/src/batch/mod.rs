@@ -13,6 +13,7 @@ mod tests;
 
 pub use self::replay::{Coverage, ItemState};
 pub use self::report::{FailedItem, Report, WaivedItem};
+pub use self::scope::input_digest;
 pub use self::step::*;
 use crate::event::{Event, RunId};
 
@@ -51,7 +52,7 @@ pub enum BatchError {
     WrongSeal { sealed: u32, registered: u32 },
     #[error("the manifest says {claimed}, but the records give {derived}")]
     WrongManifest { claimed: Tally, derived: Tally },
-    #[error("batch `{0}` is still open; close it before resuming it")]
+    #[error("batch `{0}` is still open; once nothing works on it, close it with `sealtrail batch close {0}`")]
     ParentOpen(RunId),
     #[error("cannot resume `{parent}`: {changes}; restore that, or start a new batch")]
     BindingsChanged { parent: RunId, changes: String },

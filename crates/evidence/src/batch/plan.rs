@@ -94,7 +94,7 @@ impl Coverage {
 
 impl Seal {
     /// Whether a batch with these bindings does the same work as this one, `parent`.
-    fn check_bindings(&self, parent: &RunId, bindings: &Bindings) -> Result<(), BatchError> {
+    pub fn check_bindings(&self, parent: &RunId, bindings: &Bindings) -> Result<(), BatchError> {
         let names: BTreeSet<&str> = self.bindings.keys().chain(bindings.keys()).map(String::as_str).collect();
         let shown = |value: Option<&String>| value.map_or("unset".to_owned(), |value| format!("`{value}`"));
         let changes: Vec<_> = (names.into_iter())

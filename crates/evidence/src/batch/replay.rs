@@ -38,9 +38,8 @@ impl Coverage {
             Body::Other { data, .. } if data["name"] == EXT_NAME && data["kind"] == "batch" => {
                 Err(BatchError::Malformed)
             }
-            // No outcome can follow, so the batch ends with its run. One that was never sealed has failed.
-            Body::RunFinal { .. } if self.is_begun() && self.manifest.is_none() => {
-                self.close(self.manifest_for(self.seal.is_none().then_some(FailureClass::Unknown)));
+            Body::RunFinal { .. } => {
+                self.end_with_run();
                 Ok(())
             }
             _ => Ok(()),
@@ -68,6 +67,13 @@ impl Coverage {
                 }
                 derived => Err(BatchError::WrongManifest { claimed: claimed.tally, derived: derived.tally }),
             },
+        }
+    }
+
+    /// No outcome can follow a run's last record, so its batch is closed too. One that was never sealed has failed.
+    pub fn end_with_run(&mut self) {
+        if self.is_begun() && self.manifest.is_none() {
+            self.close(self.manifest_for(self.seal.is_none().then_some(FailureClass::Unknown)));
         }
     }
 

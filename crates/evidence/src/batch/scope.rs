@@ -8,6 +8,12 @@ use sha2::{Digest, Sha256};
 use super::{BatchError, LONGEST_ITEM, MOST_ITEMS, MOST_SCOPE_BYTES};
 use crate::Hash;
 
+/// The SHA-256 of the items, each on a line. Fingerprints are left out: a changed one affects only its item.
+pub fn input_digest(items: impl IntoIterator<Item = impl AsRef<str>>) -> Hash {
+    let add = |digest: Sha256, item: &str| digest.chain_update(item).chain_update("\n");
+    Hash(items.into_iter().fold(Sha256::new(), |digest, item| add(digest, item.as_ref())).finalize().into())
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     text: String,
@@ -59,10 +65,8 @@ impl Scope {
         Ok(())
     }
 
-    /// The SHA-256 of the items, each on a line. Fingerprints are left out: a changed one affects only its item.
     pub fn digest(&self) -> Hash {
-        let lines = self.spans.iter().flat_map(|span| [span.item(&self.text), "\n"]);
-        Hash(lines.fold(Sha256::new(), Digest::chain_update).finalize().into())
+        input_digest(self.spans.iter().map(|span| span.item(&self.text)))
     }
 }
 

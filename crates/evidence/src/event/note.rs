@@ -84,3 +84,13 @@ pub enum OverrideAction {
     ReleaseEffect { effect: Effect },
     Erase { run_id: RunId },
 }
+
+impl OverrideAction {
+    /// The effect that it settles, with its new state.
+    pub fn effect(&self) -> Option<Effect> {
+        match self {
+            Self::ResolveEffect { effect } | Self::ReleaseEffect { effect } => Some(*effect),
+            _ => None,
+        }
+    }
+}

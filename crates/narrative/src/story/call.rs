@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use sealtrail_evidence::event::{
     Adoption, Answer, ApprovalId, Artifacts, Body, CallId, Decision, DecisionId, EffectState, EntryLink, GapKind,
-    Override, OverrideAction, PolicyDecision,
+    Override, PolicyDecision,
 };
 use sealtrail_evidence::{Commitment, Hash};
 use serde::Serialize;
@@ -147,7 +147,7 @@ impl Call {
 
     /// An operator's later word on the effect replaces what the call's own records say.
     pub(super) fn take_override(&mut self, change: &Dated<Override>) {
-        if let OverrideAction::ResolveEffect { effect } | OverrideAction::ReleaseEffect { effect } = &change.what.action
+        if let Some(effect) = change.what.action.effect()
             && let Some(own) = self.effect.as_mut().filter(|own| own.commitment == effect.key)
             && self.at < change.at
         {

@@ -19,7 +19,6 @@ pub struct ModelCall {
     /// Of its last record, in the signed log.
     pub seq: u64,
     /// A model may think for minutes, so its asks are timed from here.
-    #[serde(skip)]
     pub last_at: Timestamp,
     pub provider: Option<String>,
     pub model: Option<String>,

@@ -72,9 +72,10 @@ pub struct Batch {
 impl Input {
     pub(super) fn new(input: &InputObserved, record: &Record) -> Self {
         let retrieval = record.event.facts().and_then(|facts| facts.retrieval.as_ref());
+        // Only the query is read, since what follows it may be cut.
         let stored = || {
-            let content: serde_json::Value = serde_json::from_str(record.content.as_ref()?).ok()?;
-            content["query"].as_str().map(str::to_owned)
+            let rest = record.content.as_ref()?.strip_prefix(r#"{"query":"#)?;
+            serde_json::Deserializer::from_str(rest).into_iter::<String>().next()?.ok()
         };
         Self {
             source: input.source.clone(),

@@ -11,7 +11,7 @@ use sealtrail_evidence::event::{
 use serde::Serialize;
 
 use super::{Batch, Call, Dated, Happening, Input, ModelCall, Status};
-use crate::{Record, RunRecords};
+use crate::Record;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Run {
@@ -57,9 +57,10 @@ pub enum State {
 }
 
 impl Run {
+    /// From its records in their order: all of them, or those of the run itself and of some calls.
     /// `None` for records that are no run, such as the signer's own.
-    pub fn from_records(RunRecords { records, calls_left_out }: &RunRecords) -> Option<Self> {
-        let mut run = Self { calls_left_out: *calls_left_out, ..Self::registered(&records.first()?.event)? };
+    pub fn from_records(records: &[Record]) -> Option<Self> {
+        let mut run = Self::registered(&records.first()?.event)?;
         // Decision, approval and call ids, each to the newest call that has it.
         let mut calls = HashMap::new();
         for record in records {
@@ -163,6 +164,12 @@ impl Run {
         if let Body::ApprovalRequest(request) = body {
             calls.insert(&request.approval_id, index);
         }
+        if let Body::ApprovalConsumed { approval_id } = body
+            && let Some(&first) = calls.get(&**approval_id).filter(|&&first| first != index)
+        {
+            // The call was decided again, and spends the approval of its first decision.
+            self.calls[index].approval = self.calls[first].approval.take();
+        }
         self.calls[index].take(record, self.last_at);
     }
 
@@ -173,6 +180,9 @@ impl Run {
 
 /// The most exact id by which a record names its call.
 fn id_of_call(event: &Event) -> Option<&str> {
+    if let Some(decision) = event.facts().and_then(|facts| facts.decision_id.as_ref()) {
+        return Some(decision);
+    }
     Some(match &event.body {
         Body::Decision(decided) => &decided.decision_id,
         Body::Result(result) => &result.decision_id,

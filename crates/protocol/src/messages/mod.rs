@@ -2,19 +2,23 @@
 //! other members; `gate`, `settle` and the operator's methods are ours.
 
 mod approvals;
+mod batches;
 mod calls;
 mod control;
 mod observations;
 mod reads;
 mod runs;
+mod spine;
 
 pub use approvals::*;
+pub use batches::*;
 pub use calls::*;
 pub use control::*;
 pub use observations::*;
 pub use reads::*;
 pub use runs::*;
 use serde::{Deserialize, Serialize};
+pub use spine::*;
 
 /// Names a request's method, scope and reply, and optionally its further checks.
 #[macro_export]

@@ -1,92 +1,102 @@
 //! Takes new records into the index.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 
-use sealtrail_evidence::event::{Body, Decision, Event};
+use sealtrail_evidence::batch::Status;
+use sealtrail_evidence::event::{Body, Event, Note, NoteRecord, Source};
 use sealtrail_protocol::messages::{IdKind, RunState, RunSummary};
 
-use super::Tables;
-use crate::store::{Store, StoreError};
+use super::keys::{concerns_whole_run, each_key, part_of};
+use super::{Tables, WHOLE_RUN, batches, summary};
+use crate::store::{RunNumber, Store, StoreError};
 
-const RECORDS_PER_STEP: u64 = 4096;
+/// A step holds up readers, and its rows are in memory. It ends after the read that passes either bound.
+const RECORDS_PER_STEP: u64 = 8192;
+const IDS_PER_STEP: usize = 50_000;
+const RECORDS_PER_READ: u64 = 32;
+
+/// The rows of one step, in the order of their tables, which makes inserting them much faster.
+#[derive(Default)]
+struct Rows {
+    ids: BTreeSet<(String, u8, u64, RunNumber)>,
+    parts: BTreeSet<(RunNumber, String, u64)>,
+    runs: HashMap<RunNumber, RunSummary>,
+}
 
 impl Tables {
     pub(super) fn advance(&mut self, store: &Store, log_size: u64) -> Result<(), StoreError> {
-        let size = log_size.min(self.size + RECORDS_PER_STEP);
+        let (mut rows, mut size) = (Rows::default(), self.size);
+        while size < log_size.min(self.size + RECORDS_PER_STEP) && rows.ids.len() < IDS_PER_STEP {
+            let end = log_size.min(size + RECORDS_PER_READ);
+            for record in store.records(size..end)? {
+                self.take(store, &mut rows, record.run, &record.parse()?)?;
+            }
+            size = end;
+        }
         let transaction = self.connection.unchecked_transaction()?;
-        let mut summaries = HashMap::new();
-        let mut insert = transaction.prepare_cached("INSERT OR IGNORE INTO ids VALUES (?, ?, ?, ?)")?;
-        for record in store.records(self.size..size)? {
-            let event = record.parse()?;
-            each_id(&event, |kind, id| {
-                insert.execute((id, record.run as i64, record.run_seq as i64, kind as u8)).map(drop)
-            })?;
-            let summary = match summaries.entry(record.run) {
-                Entry::Occupied(summary) => summary.into_mut(),
-                Entry::Vacant(absent) => {
-                    absent.insert(if event.run_seq == 0 { begin(&event) } else { self.run(record.run)? })
-                }
-            };
-            count(summary, &event);
-        }
-        drop(insert);
-        for (number, summary) in &summaries {
-            let row = (*number as i64, &summary.tenant, &*summary.run_id, serde_json::to_string(summary)?);
-            transaction.prepare_cached("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)")?.execute(row)?;
-        }
+        self.insert(rows)?;
         transaction.execute("UPDATE cursor SET size = ?, head = ?", (size as i64, store.record(size - 1)?.hash().0))?;
         transaction.commit()?;
         self.size = size;
         Ok(())
     }
-}
 
-fn each_id(event: &Event, mut visit: impl FnMut(IdKind, &str) -> rusqlite::Result<()>) -> rusqlite::Result<()> {
-    match &event.body {
-        Body::RunRegistered(run) => {
-            visit(IdKind::Run, &event.run_id)?;
-            run.parent_run.iter().chain(&run.analyzes).try_for_each(|other| visit(IdKind::RelatedRun, other))?;
+    fn take(&self, store: &Store, rows: &mut Rows, run: RunNumber, event: &Event) -> Result<(), StoreError> {
+        if event.run_seq == 0 {
+            rows.runs.insert(run, summary::begin(event));
         }
-        Body::Decision(decided) => {
-            visit(IdKind::Call, &decided.tool_use_id)?;
-            visit(IdKind::Decision, &decided.decision_id)?;
+        let own = self.summary_in(rows, run)?;
+        summary::count(own, event);
+        let has_new_version = summary::take_artifacts(own, event);
+        if own.state == RunState::Closed && own.batch == Some(Status::Open) {
+            own.batch = Some(batches::replay(store, run)?.coverage.tally().status);
         }
-        Body::ApprovalRequest(request) => visit(IdKind::Approval, &request.approval_id)?,
-        _ => {}
+        // A scenario or a release lists the runs that were judged, and not those that hold the verdicts.
+        let listed = match own.analyzes.as_ref().filter(|_| own.source == Source::Signer) {
+            Some(judged) => store.run(&own.tenant, judged)?.map_or(run, |judged| judged.number),
+            None => run,
+        };
+        if let Body::Note(NoteRecord { note: Note::Eval(eval), .. }) = &event.body {
+            summary::count_eval(self.summary_in(rows, listed)?, eval);
+        }
+        each_key(event, &mut |kind, id| {
+            let (seq, run) = match kind {
+                IdKind::Scenario | IdKind::Release => (listed, listed),
+                _ if kind.is_shared() => (run, run),
+                _ => (event.seq, run),
+            };
+            rows.ids.insert((id.to_owned(), kind as u8, seq, run));
+        });
+        let whole = (has_new_version || concerns_whole_run(event)).then_some(WHOLE_RUN);
+        rows.parts.extend(part_of(event).into_iter().chain(whole).map(|part| (run, part.to_owned(), event.seq)));
+        Ok(())
     }
-    let Some(facts) = event.facts() else { return Ok(()) };
-    facts.continues.iter().try_for_each(|run| visit(IdKind::RelatedRun, run))?;
-    facts.content_id.iter().try_for_each(|id| visit(IdKind::Content, id))?;
-    facts.trace_id.iter().try_for_each(|id| visit(IdKind::Trace, id))?;
-    facts.entries.iter().try_for_each(|entry| visit(IdKind::Entry, &entry.entry_id))?;
-    facts.effect.iter().try_for_each(|effect| visit(IdKind::Effect, &effect.key.to_string()))
-}
 
-fn begin(first: &Event) -> RunSummary {
-    RunSummary {
-        run_id: first.run_id.clone(),
-        tenant: first.tenant.clone(),
-        agent: first.agent_id.clone(),
-        principal: first.principal.clone(),
-        source: first.source,
-        started_at: first.ts.clone(),
-        ..RunSummary::default()
+    fn summary_in<'a>(&self, rows: &'a mut Rows, run: RunNumber) -> Result<&'a mut RunSummary, StoreError> {
+        Ok(match rows.runs.entry(run) {
+            Entry::Occupied(summary) => summary.into_mut(),
+            Entry::Vacant(absent) => absent.insert(self.run(run)?),
+        })
     }
-}
 
-fn count(summary: &mut RunSummary, event: &Event) {
-    summary.records += 1;
-    summary.last_at.clone_from(&event.ts);
-    summary.artifacts.extend(event.facts().into_iter().flat_map(|facts| facts.artifacts.clone()));
-    match &event.body {
-        Body::Decision(decided) => {
-            summary.calls += 1;
-            summary.denied += u64::from(decided.decision == Decision::Deny);
+    fn insert(&self, rows: Rows) -> Result<(), StoreError> {
+        let mut insert = self.connection.prepare_cached("INSERT OR IGNORE INTO ids VALUES (?, ?, ?, ?)")?;
+        for (id, kind, seq, run) in rows.ids {
+            insert.execute((id, kind, seq as i64, run as i64))?;
         }
-        Body::Result(result) => summary.failed += u64::from(!result.ok),
-        Body::RunClosing { .. } => summary.state = RunState::Closing,
-        Body::RunFinal { .. } => summary.state = RunState::Closed,
-        _ => {}
+        let mut insert = self.connection.prepare_cached("INSERT INTO parts VALUES (?, ?, ?)")?;
+        for (run, part, seq) in rows.parts {
+            insert.execute((run as i64, part, seq as i64))?;
+        }
+        let mut insert = self.connection.prepare_cached("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?)")?;
+        let mut add_tenant = self.connection.prepare_cached("INSERT OR IGNORE INTO tenants VALUES (?)")?;
+        for (number, mut run) in rows.runs {
+            run.outcome = run.worst();
+            let summary = serde_json::to_string(&run)?;
+            insert.execute((number as i64, &run.tenant, &*run.run_id, &run.started_at, &run.last_at, summary))?;
+            add_tenant.execute([&run.tenant])?;
+        }
+        Ok(())
     }
 }

@@ -1,26 +1,41 @@
 //! Finds records by the ids in them, and sums up runs. A cache, filled off the writer's path: deleting it loses nothing.
 
+pub mod batches;
 mod follow;
-mod query;
+mod ids;
+mod keys;
+mod runs;
+mod summary;
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use rusqlite::Connection;
 use sealtrail_protocol::create_private_dir;
 
+pub use self::ids::Spelled;
+pub use self::keys::part_of;
 use crate::store::{Store, StoreError};
 
-const FORMAT_VERSION: i64 = 1;
+/// The part of a run that holds what concerns all of it. No call has this id.
+pub const WHOLE_RUN: &str = "";
 
+/// `ids.kind` is an `IdKind` by its number, so a change to their order needs a new version too.
+const FORMAT_VERSION: i64 = 2;
+
+/// An id that many runs share has one row for each, with the run's number as its `seq`.
 const SCHEMA: &str = "
     CREATE TABLE cursor (size INTEGER NOT NULL, head BLOB NOT NULL);
     INSERT INTO cursor VALUES (0, zeroblob(32));
-    CREATE TABLE ids (id TEXT, run INTEGER, run_seq INTEGER, kind INTEGER, PRIMARY KEY (id, run, run_seq, kind)) WITHOUT ROWID;
-    CREATE TABLE runs (number INTEGER PRIMARY KEY, tenant TEXT NOT NULL, run_id TEXT NOT NULL, summary TEXT NOT NULL);";
+    CREATE TABLE ids (id TEXT, kind INTEGER, seq INTEGER, run INTEGER NOT NULL, PRIMARY KEY (id, kind, seq)) WITHOUT ROWID;
+    CREATE TABLE parts (run INTEGER, part TEXT, seq INTEGER, PRIMARY KEY (run, part, seq)) WITHOUT ROWID;
+    CREATE TABLE runs (number INTEGER PRIMARY KEY, tenant TEXT, run_id TEXT, started_at TEXT, last_at TEXT, summary TEXT);
+    CREATE TABLE tenants (tenant TEXT PRIMARY KEY) WITHOUT ROWID;";
 
 pub struct Index {
+    pub batches: Arc<batches::Batches>,
     path: PathBuf,
     tables: Mutex<Option<Tables>>,
 }
@@ -35,7 +50,7 @@ pub struct Tables {
 impl Index {
     /// Opens nothing yet.
     pub fn new(path: PathBuf) -> Self {
-        Self { path, tables: Mutex::default() }
+        Self { batches: Arc::default(), path, tables: Mutex::default() }
     }
 
     pub fn caught_up(&self, store: &Store) -> Result<MappedMutexGuard<'_, Tables>, StoreError> {
@@ -49,6 +64,7 @@ impl Index {
 
     /// Takes in some new records, holding up readers only briefly. False when there were none.
     pub fn advance(&self, store: &Store) -> Result<bool, StoreError> {
+        self.batches.forget_unused();
         let size = store.size()?;
         let mut tables = self.lock(store)?;
         let is_behind = tables.size < size;
@@ -72,6 +88,7 @@ impl Index {
         let connection = Connection::open(&self.path)?;
         connection
             .execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
+        connection.set_prepared_statement_cache_capacity(64);
         match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
             0 => {
                 connection.execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT"))?

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod approving;
+mod batches;
 mod consuming;
 mod deciding;
 mod effects;
@@ -9,11 +10,13 @@ mod halts;
 mod handover;
 mod judging;
 mod limits;
+mod lookups;
 mod observations;
 mod operations;
 mod reads;
 mod results;
 mod runs;
+mod spine;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -39,7 +42,10 @@ const METHODS: &[&[Method]] = &[
     approving::METHODS,
     halts::METHODS,
     effects::METHODS,
+    batches::METHODS,
+    lookups::METHODS,
     reads::METHODS,
+    spine::METHODS,
     operations::METHODS,
     crate::export::METHODS,
 ];

@@ -1,49 +1,31 @@
-//! Reads of the signed log, limited to the caller's tenant.
+//! Reads of a run's records, limited to the caller's tenant.
 
-use sealtrail_evidence::{Hash, json};
+use std::collections::BTreeSet;
+
+use sealtrail_evidence::event::{Body, Source};
+use sealtrail_evidence::{Hash, args_digest, json};
 use sealtrail_protocol::frame::invalid;
 use sealtrail_protocol::messages::{
-    ListRuns, Lookup, Matches, OwnEvent, OwnEvents, ReadOwnRun, ReadRecord, ReadRecords, Records, Runs,
+    AskAndCall, CompareArguments, Compared, Content, OwnEvent, OwnEvents, ReadOwnRun, ReadRecord, ReadRecords, Records,
+    RunSummary,
 };
 use serde::{Deserialize, Serialize};
+use serde_json::value::to_raw_value;
 
-use super::effects::{self, EffectKey};
+use super::effects::EffectKey;
 use super::{AGENTS, Context, Method, READERS, Serve, method};
 use crate::Result;
 use crate::access::Role;
+use crate::index::{Tables, WHOLE_RUN, part_of};
 use crate::store::{Record, RunRow, Store, StoreError};
 
-pub const METHODS: &[Method] =
-    &[method::<ListRuns>(), method::<Lookup>(), method::<ReadRecords>(), method::<ReadOwnRun>()];
+pub const METHODS: &[Method] = &[method::<ReadRecords>(), method::<CompareArguments>(), method::<ReadOwnRun>()];
 
 const LARGEST_PAGE: usize = 1000;
-
-impl Serve for ListRuns {
-    const ROLES: &[Role] = READERS;
-
-    fn serve(self, context: &Context<'_>) -> Result<Runs> {
-        let index = context.signer.index.caught_up(&context.signer.log.store)?;
-        Ok(Runs { runs: index.runs(context.caller.tenant.as_deref(), &self)? })
-    }
-}
-
-impl Serve for Lookup {
-    const ROLES: &[Role] = READERS;
-
-    fn serve(self, context: &Context<'_>) -> Result<Matches> {
-        let (log, tenant) = (&context.signer.log, context.caller.tenant.as_deref());
-        // Records hold an idempotency key only as a commitment, which differs by tenant.
-        let tenants = tenant.map_or_else(|| log.store.tenants(), |own| Ok(vec![own.to_owned()]))?;
-        let as_keys = tenants.iter().map(|tenant| effects::commitment(&log.keys, tenant, &self.id).to_string());
-        let spellings: Vec<_> = as_keys.chain([self.id.clone()]).collect();
-        Ok(context.signer.index.caught_up(&log.store)?.lookup(
-            tenant,
-            &spellings,
-            &self.id,
-            self.limit.unwrap_or(LARGEST_PAGE),
-        )?)
-    }
-}
+/// A batch's records are large, and a page must fit a frame.
+const LARGEST_PAGE_OF_A_BATCH: usize = 50;
+/// A run of no more calls and model calls than this is always read whole.
+const SHORT_RUN: u64 = 20;
 
 impl Serve for ReadRecords {
     const ROLES: &[Role] = READERS;
@@ -51,11 +33,26 @@ impl Serve for ReadRecords {
     fn serve(self, context: &Context<'_>) -> Result<Records> {
         let store = &context.signer.log.store;
         let run = context.signer.log.find_run(context.caller, self.tenant.as_deref(), &self.run)?;
-        let summary = context.signer.index.caught_up(store)?.run(run.number)?;
-        let (page, next_seq) = page(store, run.number, self.from_seq, self.limit)?;
-        let records =
-            page.iter().map(|record| read(store, &run, record, self.with_content)).collect::<Result<_, _>>()?;
+        let tables = context.signer.index.caught_up(store)?;
+        let summary = tables.run(run.number)?;
+        let excerpt =
+            self.around.as_ref().filter(|_| is_long(&summary)).map(|seqs| excerpt(store, &tables, &run, seqs));
+        drop(tables);
+        let limit = self.limit.into_iter().chain(summary.batch.map(|_| LARGEST_PAGE_OF_A_BATCH)).min();
+        let (page, next_seq) = match excerpt.transpose()? {
+            Some(seqs) => page_of_excerpt(store, &run, seqs, self.from_seq)?,
+            None => page(store, run.number, self.from_seq, limit)?,
+        };
+        let records = page.iter().map(|record| read(store, &run, record, &self)).collect::<Result<_, _>>()?;
         Ok(Records { run: summary, records, next_seq })
+    }
+}
+
+impl Serve for CompareArguments {
+    const ROLES: &[Role] = READERS;
+
+    fn serve(self, context: &Context<'_>) -> Result<Compared> {
+        Ok(Compared { same: self.pairs.iter().map(|pair| same_arguments(context, pair)).collect() })
     }
 }
 
@@ -86,17 +83,86 @@ fn page(store: &Store, run: u64, from_seq: u64, limit: Option<usize>) -> Result<
     Ok((page, next_seq))
 }
 
-fn read(store: &Store, run: &RunRow, record: &Record, with_content: bool) -> Result<ReadRecord, StoreError> {
+fn is_long(run: &RunSummary) -> bool {
+    run.batch.is_none() && run.calls + run.measures.model_failures.n > SHORT_RUN
+}
+
+/// The `seq`s of what concerns the whole run and of `around`, with the rest of any call that they are part of.
+fn excerpt(store: &Store, tables: &Tables, run: &RunRow, around: &[u64]) -> Result<BTreeSet<u64>, StoreError> {
+    let mut seqs = BTreeSet::new();
+    for seq in tables.part(run.number, WHOLE_RUN)?.into_iter().chain(around.iter().copied()) {
+        if !seqs.contains(&seq)
+            && let Some(record) =
+                store.records(seq..seq.saturating_add(1))?.pop().filter(|found| found.run == run.number)
+        {
+            seqs.insert(seq);
+            seqs.extend(
+                part_of(&record.parse()?).map(|part| tables.part(run.number, part)).transpose()?.unwrap_or_default(),
+            );
+        }
+    }
+    Ok(seqs)
+}
+
+fn page_of_excerpt(
+    store: &Store,
+    run: &RunRow,
+    seqs: BTreeSet<u64>,
+    from_seq: u64,
+) -> Result<(Vec<Record>, Option<u64>)> {
+    let first = store.run_records(run.number, from_seq..from_seq.saturating_add(1))?.pop();
+    let seqs = seqs.range(first.map_or(u64::MAX, |first| first.seq)..).take(LARGEST_PAGE + 1);
+    let mut page = seqs.map(|&seq| store.record(seq)).collect::<Result<Vec<_>, _>>()?;
+    let next_seq = (page.len() > LARGEST_PAGE).then(|| page.pop()).flatten().map(|next| next.run_seq);
+    Ok((page, next_seq))
+}
+
+fn read(store: &Store, run: &RunRow, record: &Record, request: &ReadRecords) -> Result<ReadRecord, StoreError> {
     let event = record.parse()?;
-    let content = match run.secret.filter(|_| with_content) {
-        Some(secret) => store.content(record.seq)?.and_then(|sealed| secret.open(sealed)),
-        None => None,
-    };
+    let content = if request.with_content { content(store, run, record)? } else { None };
     let key =
         event.facts().and_then(|facts| facts.effect).map(|effect| store.fact::<EffectKey>(&effect.key.to_string()));
     Ok(ReadRecord {
-        content,
+        content: content.and_then(|content| cut(content, request.content_bytes.unwrap_or(usize::MAX))),
         idempotency_key: key.transpose()?.flatten().map(|key| key.summary.idempotency_key),
         event,
     })
+}
+
+fn content(store: &Store, run: &RunRow, record: &Record) -> Result<Option<Content>, StoreError> {
+    let Some(secret) = run.secret else { return Ok(None) };
+    Ok(store.content(record.seq)?.and_then(|sealed| secret.open(sealed)))
+}
+
+fn cut(content: Content, most_bytes: usize) -> Option<Content> {
+    let json = content.json.get();
+    if json.len() <= most_bytes {
+        return Some(content);
+    }
+    let text = if content.cut { serde_json::from_str(json).ok()? } else { json.to_owned() };
+    Some(Content { json: to_raw_value(&text[..text.floor_char_boundary(most_bytes)]).ok()?, cut: true, ..content })
+}
+
+/// `None` wherever the records, the salts or the content that this needs are not there for the caller.
+fn same_arguments(context: &Context<'_>, pair: &AskAndCall) -> Option<bool> {
+    let store = &context.signer.log.store;
+    let open = |seq: u64| {
+        let record = store.records(seq..seq.checked_add(1)?).ok()?.pop()?;
+        let run = store.run_numbered(record.run).ok().filter(|run| context.caller.sees(&run.tenant))?;
+        Some((record.parse().ok()?, run, record))
+    };
+    let ((asked, asking_run, _), (gated, gating_run, record)) = (open(pair.asked_seq)?, open(pair.gated_seq)?);
+    let (Body::Model(exchange), Body::Decision(decided)) = (&asked.body, &gated.body) else { return None };
+    let ask = exchange.tool_uses.iter().find(|ask| ask.id == pair.id && ask.id == decided.tool_use_id)?;
+    let given = ask.args_commitment?;
+    // Then the two commitments have one salt and one tool name, and can be compared as they are.
+    if asking_run.number == gating_run.number && ask.name == decided.tool && gated.attempt.unwrap_or_default() == 0 {
+        return Some(given == gated.args_commitment?);
+    }
+    let facts = gated.facts().cloned().unwrap_or_default();
+    let args = content(store, &gating_run, &record).ok()?.filter(|args| !args.cut && facts.redacted_args.is_none())?;
+    let is_same =
+        given == asking_run.secret?.commit_args(&ask.id, 0, &args_digest(&ask.name, args.json.get().as_bytes()));
+    // The proxy takes `_trail` out of what the model gave.
+    (is_same || gated.source != Source::Proxy || facts.content_id.is_none()).then_some(is_same)
 }

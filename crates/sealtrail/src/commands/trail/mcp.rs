@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use sealtrail_capture::http::Listener;
+use sealtrail_capture::mcp::explain_tool::ExplainTool;
 use sealtrail_capture::mcp::server::{Server, TrailTools};
 use sealtrail_capture::mcp::{http, wire};
 use sealtrail_protocol::Home;
@@ -29,7 +30,9 @@ pub struct Mcp {
 impl Mcp {
     pub fn run(self, output: Output) -> Outcome {
         let home = Home::from_env()?;
-        let server = Server::new(TrailTools::new(&home, self.log.writer(&home, &self.name)?, Logs::at(&self.read)?));
+        let (writer, also_read) = (self.log.writer(&home, &self.name)?, Logs::at(&self.read)?);
+        let explain = ExplainTool::new(&home, Logs::file(writer.path()).and(also_read.clone()));
+        let server = Server::new(TrailTools::new(&home, writer, also_read)).with(explain);
         let handler = move |request: &wire::Message| server.answer(request);
         match self.listen {
             None => wire::serve_lines(handler)?,

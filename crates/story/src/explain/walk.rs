@@ -1,0 +1,127 @@
+//! The bounded walk from one id to its whole story.
+//!
+//! It takes the calls and entries that touch the id, then their content and traces, then their runs' families.
+//! It never goes on through the other content of a run or a trace.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sealtrail_narrative::{Entry, Material, Story, Subject};
+use sealtrail_protocol::messages::{IdKind, Key};
+
+use super::signed::{Extent, Fetched, RunName};
+use super::touch::{self, Wanted};
+use super::{Error, Sources};
+
+const MOST_IDS_FOLLOWED: usize = 1000;
+
+pub struct Walk<'a> {
+    pub sources: Sources<'a>,
+    /// Narrows the signed runs further than the sources do.
+    pub tenant: Option<String>,
+    pub runs: BTreeMap<RunName, Fetched>,
+    pub entries: Vec<Entry>,
+    /// The ids that the signer was asked about, and those that the logs were searched for.
+    pub followed: Wanted,
+    pub searched: Wanted,
+    pub content_read: BTreeSet<String>,
+    pub cut: BTreeSet<String>,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(sources: Sources<'a>) -> Self {
+        let (runs, entries, followed, searched, content_read, cut) = Default::default();
+        Self { sources, tenant: sources.own_tenant(), runs, entries, followed, searched, content_read, cut }
+    }
+
+    pub fn keep_to(&mut self, tenant: &str) {
+        self.tenant = Some(tenant.to_owned());
+    }
+
+    pub fn story(mut self, subject: Subject, start: &Key) -> Result<Story, Error> {
+        self.begin_at(start)?;
+        self.pair_asks_with_calls()?;
+        let near = self.ids_of(&Wanted::from_iter([start.clone()]), true);
+        self.take(&near)?;
+
+        // One piece of content has one story, whichever of its ids is asked for: it holds all of its traces.
+        let content: Wanted = near.iter().filter(|key| key.kind == IdKind::Content).cloned().collect();
+        if content.len() == 1 {
+            let mut further = self.ids_of(&content, false);
+            further.retain(|key| key.kind != IdKind::Content);
+            self.take(&further)?;
+        }
+        self.follow_causes()?;
+        let writers = self.writers_of_entries();
+        self.follow(&writers)?;
+        self.add_families()?;
+        self.pair_asks_with_calls()?;
+        self.finish(subject)
+    }
+
+    /// Fetches what touches the id itself.
+    fn begin_at(&mut self, start: &Key) -> Result<(), Error> {
+        self.search_logs(std::slice::from_ref(start))?;
+        self.follow(std::slice::from_ref(start))?;
+        // These ids are about runs as a whole, so every call of those runs touches them.
+        let is_about = |fetched: &Fetched| match start.kind {
+            IdKind::Run => !fetched.run.is_remark(),
+            IdKind::Trace => {
+                fetched.run.trace_id.as_deref().is_some_and(|trace| touch::trace(trace) == touch::plain(start))
+            }
+            IdKind::Item => fetched.run.batch_item.is_some(),
+            _ => false,
+        };
+        let mut whole: Vec<_> =
+            self.runs.iter().filter(|(_, run)| is_about(run)).map(|(name, _)| name.clone()).collect();
+        whole.extend(self.runs_remarked_on());
+        for name in &whole {
+            self.fetch(name, Extent::Whole)?;
+        }
+        self.add_descendants(whole.clone(), true)?;
+        if start.kind == IdKind::Run {
+            self.add_members(&whole)?;
+        }
+        Ok(())
+    }
+
+    /// The content, traces, keys and decisions of the calls and entries that have one of these ids.
+    fn ids_of(&self, ids: &Wanted, with_whole_runs: bool) -> Vec<Key> {
+        let of_runs = self
+            .runs
+            .values()
+            .flat_map(|fetched| touch::ids_in_run(&fetched.run, ids, with_whole_runs && fetched.is_subject));
+        let of_entries = self.entries.iter().filter(|entry| ids.touches(entry)).flat_map(touch::ids_in_entry);
+        let mut seen = BTreeSet::new();
+        of_runs.chain(of_entries).filter(|key| seen.insert(key.clone())).collect()
+    }
+
+    fn take(&mut self, keys: &[Key]) -> Result<(), Error> {
+        if keys.len() > MOST_IDS_FOLLOWED {
+            self.cut.insert(format!("Only the first {MOST_IDS_FOLLOWED} of its {} ids were followed.", keys.len()));
+        }
+        let keys = &keys[..keys.len().min(MOST_IDS_FOLLOWED)];
+        self.search_logs(keys)?;
+        self.follow(keys)
+    }
+
+    /// The decisions that entries name, and that are not in the story yet.
+    fn writers_of_entries(&self) -> Vec<Key> {
+        let calls = self.runs.values().flat_map(|fetched| &fetched.run.calls);
+        let known: BTreeSet<&str> = calls.map(|call| &*call.decision_id).collect();
+        let named = self.entries.iter().filter_map(Entry::decision_id);
+        named.filter(|decision| !known.contains(decision)).map(|decision| IdKind::Decision.of(decision)).collect()
+    }
+
+    fn finish(mut self, subject: Subject) -> Result<Story, Error> {
+        if self.sources.tenant.is_some() {
+            let visible: BTreeSet<&str> = self.runs.keys().map(|name| &*name.run_id).collect();
+            self.entries.retain(|entry| entry.run_id().is_none_or(|run| visible.contains(run)));
+        }
+        let runs = self.runs.into_values().map(|fetched| fetched.run).collect();
+        let material =
+            Material { subject, runs, entries: self.entries, content_read: self.content_read, cut: self.cut };
+        let mut story = Story::new(material);
+        super::pairing::compare_arguments(self.sources.signer, &mut story)?;
+        Ok(story)
+    }
+}
