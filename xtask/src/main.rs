@@ -1,6 +1,8 @@
 //! Checks and measurements that need more than Rust: `cargo xtask interop`, `bench` and `lint`.
 
 mod bench;
+mod conda;
+mod dist;
 mod interop;
 mod lint;
 mod workspace;

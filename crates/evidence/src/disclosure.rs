@@ -59,6 +59,11 @@ impl Disclosure {
     }
 }
 
+/// The salt of a call's redacted arguments. It does not give away `call_salt`, which hides the unredacted ones.
+pub fn redacted_args_salt(call_salt: &[u8; 32]) -> [u8; 32] {
+    crate::hmac(call_salt, b"redacted")
+}
+
 impl Item {
     /// What a record must hold for this to be its content. `tool` is the record's, for arguments.
     pub fn commitment(&self, tool: &str) -> Option<Commitment> {

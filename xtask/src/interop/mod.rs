@@ -1,7 +1,7 @@
 //! Tests the release binary against parts that we did not write.
 
 mod capture;
-mod evidence;
+pub mod evidence;
 mod hooks;
 mod policy;
 mod signer;

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use sealtrail_evidence::Hash;
 use sealtrail_evidence::bundle::{Proofs, RunSet};
 use sealtrail_evidence::disclosure::Item;
-use sealtrail_evidence::event::RunId;
+use sealtrail_evidence::event::{EntryLink, RunId};
 use sealtrail_evidence::note::VerifierKey;
 use sealtrail_evidence::trust::Witness;
 use serde::{Deserialize, Serialize};
@@ -78,7 +78,7 @@ pub struct ExportRecords {
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Disclose {
-    /// Call ids, and decision ids or their starts. None at all means all content.
+    /// Call ids and decision ids. None at all means all content.
     pub calls: Vec<String>,
 }
 
@@ -96,19 +96,26 @@ pub struct Page {
 
 request!(ExportRecords => Page, "export_records", Signer);
 
+/// The TRAIL entries that a stretch of the log signs.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
-pub struct ExportPolicy {
-    pub policy_hash: Hash,
+pub struct ExportEntries {
+    pub from_seq: u64,
 }
 
 #[derive(Debug, Deserialize, Serialize)]
-pub struct PolicySnapshot {
-    /// The text that the hash is of.
-    pub snapshot: Option<String>,
+pub struct Entries {
+    pub entries: Vec<SignedEntry>,
+    pub next_seq: Option<u64>,
 }
 
-request!(ExportPolicy => PolicySnapshot, "export_policy", Signer);
+#[derive(Debug, Deserialize, Serialize)]
+pub struct SignedEntry {
+    pub link: EntryLink,
+    pub run_id: RunId,
+}
+
+request!(ExportEntries => Entries, "export_entries", Signer);
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]

@@ -18,7 +18,8 @@ use serde_json::value::RawValue;
 
 pub use self::messages::*;
 pub use self::staged::StagedFile;
-use crate::{Client, ClientError};
+use crate::messages::GetPolicy;
+use crate::{Client, ClientError, ErrorCode};
 
 /// A bundle whose content is fixed, and whose records are still with the signer.
 pub struct Export<'a> {
@@ -173,10 +174,11 @@ impl<'a> Export<'a> {
 
     fn finish<W: Write>(&self, mut bundle: BundleWriter<W>, seen: &Seen) -> Result<(W, Vec<String>), ExportError> {
         let mut warnings = self.plan.warnings.clone();
-        for &policy_hash in &seen.policies {
-            match self.client.call(&ExportPolicy { policy_hash })?.snapshot {
-                Some(snapshot) => bundle.policy(snapshot.as_bytes())?,
-                None => warnings
+        for policy_hash in &seen.policies {
+            match self.client.call(&GetPolicy { hash: Some(policy_hash.hex()) }) {
+                Ok(policy) => bundle.policy(policy.snapshot.get().as_bytes())?,
+                Err(error) if error.code() != Some(ErrorCode::InvalidRequest) => return Err(error.into()),
+                Err(_) => warnings
                     .push(format!("the signer has no copy of the policy `{policy_hash}`, so the bundle lacks it")),
             }
         }

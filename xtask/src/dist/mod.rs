@@ -1,0 +1,3 @@
+//! Builds what is shipped beside the binary.
+
+pub mod page;
