@@ -84,6 +84,8 @@ fn quoted(text: &[u8], start: usize) -> Option<Range<usize>> {
     let opening = run_end(text, start, |byte| byte == b'\\');
     let quote = *text.get(opening).filter(|byte| matches!(byte, b'"' | b'\''))?;
     let (depth, mut backslashes) = (opening - start, 0);
+    // Each depth may search to the end once, so there must be few.
+    (depth < 8).then_some(())?;
     for (at, &byte) in text.iter().enumerate().skip(opening + 1) {
         if byte == b'\n' {
             return Some(opening + 1..at);
@@ -116,6 +118,11 @@ fn bare(text: &[u8], start: usize, kind: &str, is_tight: bool) -> Option<Range<u
         || value.iter().find(|&&byte| !is_word(byte) && byte != b'.').is_some_and(|byte| b"([<".contains(byte))
         || !value.iter().any(u8::is_ascii_digit) && names::announced_by(value).is_some() && value.contains(&b'.');
     let is_random = value.len() >= 6 && value.iter().any(u8::is_ascii_digit) || value.len() >= 16;
-    let is_secret = !is_code && (is_tight || is_random) && !names::is_harmless(kind, value);
+    // `password: letmein` ends its line, as a sentence does not, and is no type's name.
+    let is_setting = kind == "password"
+        && matches!(text.get(start + value.len()), None | Some(b'\n' | b'\r'))
+        && value.len() >= 6
+        && !matches!(value, b"string" | b"String" | b"required" | [.., b'.']);
+    let is_secret = !is_code && (is_tight || is_random || is_setting) && !names::is_harmless(kind, value);
     is_secret.then(|| start..run_end(text, start, in_value))
 }

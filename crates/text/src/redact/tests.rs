@@ -39,6 +39,7 @@ fn secrets_are_found_by_their_surroundings() {
         ("DB_PASSWORD=letmein ./run --token s3cr3t9", "DB_PASSWORD=[redacted] ./run --token [redacted]"),
         ("password: hunter22\nuser: bo", "password: [redacted]\nuser: bo"),
         (r#"{\"apiKey\": \"a\\\"b\", \"n\": 1}"#, r#"{\"apiKey\": \"[redacted]\", \"n\": 1}"#),
+        ("password: letmein\n", "password: [redacted]\n"),
         ("Cookie: sid=1; theme=dark\nHost: x", "Cookie: [redacted]\nHost: x"),
     ] {
         assert_eq!(redact(text).text, expected);
@@ -77,12 +78,12 @@ fn escapes_hide_nothing() {
 }
 
 #[test]
-fn any_mix_of_fragments_stays_valid_json() {
+fn mutated_text_redacts_alike_in_json_which_stays_valid() {
     let fragments = "password|token|Cookie|Authorization|Bearer|--secret|=|:| |\"|'|\\|\n|é|🍎|://|@|a1b2c3d4|%3A|.|eyJ\
         |bot12345|-----BEGIN PRIVATE KEY|-----END|[|$";
     let fragments: Vec<_> = fragments.split('|').collect();
     let mut state = 7u64;
-    for _ in 0..20_000 {
+    for _ in 0..std::env::var("FUZZ_ROUNDS").map_or(20_000, |rounds| rounds.parse().unwrap()) {
         let mut pick = || {
             state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
             fragments[(state >> 33) as usize % fragments.len()]
