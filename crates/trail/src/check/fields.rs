@@ -17,6 +17,10 @@ pub fn stray(line: &[u8], stray: Stray) -> String {
     let cause = match stray {
         Stray::Missing(field) => &format!("it has no `{field}`"),
         _ if line.trim_ascii().is_empty() => "it is blank",
+        _ if line.starts_with(b"[") => {
+            "it is a JSON array, where a log has one object a line (`jq -c '.[]'` makes one)"
+        }
+        _ if memmem::find(line, b"}\r{").is_some() => "its entries end in a bare carriage return, not a newline",
         _ if holds_entry() => "an entry was appended to a torn line; put a line break between the two to get it back",
         Stray::NotUtf8 => "it is not UTF-8",
         Stray::NotAnObject if line.starts_with(b"{") => "it is torn, or not valid JSON",

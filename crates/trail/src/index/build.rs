@@ -49,6 +49,7 @@ pub fn digest(digest: u64, line: Line) -> u64 {
 struct Builder {
     start: u64,
     digest: u64,
+    strays: u64,
     rows: Vec<Row>,
     /// By offset, as rows are not yet in their order.
     costs: HashMap<u32, [i64; 4]>,
@@ -72,7 +73,10 @@ impl Builder {
 
     fn add(&mut self, line: Line) {
         self.digest = digest(self.digest, line);
-        let Ok(fields) = &Fields::parse(line.bytes) else { return };
+        let Ok(fields) = &Fields::parse(line.bytes) else {
+            self.strays += u64::from(!line.is_blank());
+            return;
+        };
         let (figures, ids, offset) = (fields.figures(), ids_of(fields), (line.offset - self.start) as u32);
         if figures.cost != Cost::default() {
             self.costs.insert(offset, figures.cost.pack());
@@ -138,6 +142,7 @@ impl Builder {
             range: self.start..end,
             rows: times.len() as u64,
             times: (times.first().copied().unwrap_or_default(), times.last().copied().unwrap_or_default()),
+            strays: self.strays,
             digest: self.digest,
             columns,
         })

@@ -14,9 +14,11 @@ use crate::logs::{Part, Stamp};
 use crate::time::Nanos;
 
 /// Seeds the checksum, so a manifest of any other format reads as none and is built again.
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
 pub const NAME: &str = "manifest";
 const EDGE_BYTES: u64 = 4096;
+/// The coarsest file systems keep times to two seconds.
+const SETTLING_SECONDS: i64 = 3;
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
@@ -25,6 +27,8 @@ pub struct Manifest {
     stamp: Stamp,
     /// The hash of the file's first bytes, and of those before `stamp.len`.
     edges: u64,
+    /// Whether the file had been still for so long that any later change must give it another stamp.
+    is_settled: bool,
 }
 
 /// What is known of a segment without opening it.
@@ -35,6 +39,8 @@ pub struct Piece {
     pub stamp: Stamp,
     pub range: Range<u64>,
     pub rows: u64,
+    /// The lines that are no entries.
+    pub strays: u64,
     pub times: (Nanos, Nanos),
     /// Of the lines in `range`.
     pub digest: u64,
@@ -44,7 +50,14 @@ pub struct Piece {
 impl Manifest {
     /// Take this before reading the lines, so that a change during the build shows afterwards.
     pub fn new(part: &Part) -> Result<Self> {
-        Ok(Self { path: part.path.clone(), pieces: Vec::new(), stamp: part.stamp, edges: edges(part, part.stamp.len)? })
+        let is_settled = jiff::Timestamp::now().as_second() - part.stamp.changed.0 > SETTLING_SECONDS;
+        Ok(Self {
+            is_settled,
+            path: part.path.clone(),
+            pieces: Vec::new(),
+            stamp: part.stamp,
+            edges: edges(part, part.stamp.len)?,
+        })
     }
 
     pub fn load(folder: &Path) -> Option<Self> {
@@ -64,7 +77,8 @@ impl Manifest {
     /// Whether `part` is the indexed file, at most appended to.
     pub fn describes(&self, part: &Part) -> bool {
         let has_grown = part.stamp.inode == self.stamp.inode && part.stamp.len > self.stamp.len && !part.is_gzipped();
-        (part.stamp == self.stamp || has_grown) && edges(part, self.stamp.len).is_ok_and(|edges| edges == self.edges)
+        let has_same_edges = || edges(part, self.stamp.len).is_ok_and(|edges| edges == self.edges);
+        if part.stamp == self.stamp { self.is_settled || has_same_edges() } else { has_grown && has_same_edges() }
     }
 }
 

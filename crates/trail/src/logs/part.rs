@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::names;
 use super::source::Source;
 use crate::error::{Doing, if_present};
-use crate::line::Fields;
+use crate::line::{self, Fields};
 use crate::{Error, Result};
 
 /// Small enough to stay in a core's cache between the read and the scan.
@@ -58,6 +58,10 @@ impl Stamp {
 }
 
 impl<'a> Line<'a> {
+    pub fn is_blank(&self) -> bool {
+        line::trim(self.bytes).trim_ascii().is_empty()
+    }
+
     /// The lines of a block that starts at `offset`.
     pub fn all(offset: u64, block: &'a [u8]) -> impl Iterator<Item = Self> {
         let unended = block.last().is_some_and(|last| *last != b'\n').then_some(block.len());
@@ -83,10 +87,10 @@ impl Part {
 
     pub fn opens_with_entry(path: &Path) -> bool {
         let head = head(path).unwrap_or_default();
-        let is_entry = |line: Line| Fields::parse(line.bytes).is_ok_and(|fields| !fields.timestamp.is_empty());
+        let is_entry = |line: Line| Fields::parse(line.bytes).is_ok_and(|fields| !fields.version.is_empty());
         let has = |name: &str| memchr::memmem::find(&head, name.as_bytes()).is_some();
-        // A first line may be longer than the head.
-        Line::all(0, &head).any(is_entry) || has("\"content_id\"") && has("\"requester\"") && has("\"action\"")
+        let is_long_entry = || memchr(b'\n', &head).is_none() && has("\"version\"") && has("\"content_id\"");
+        Line::all(0, &head).any(is_entry) || is_long_entry()
     }
 
     /// Whether `packed` is a copy, perhaps unfinished, of `plain`.

@@ -1,13 +1,14 @@
 //! Reads what is new since last time, across rotations and gzipping.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::line::Fields;
 use crate::logs::Part;
-use crate::{Entry, Result};
+use crate::{Entry, Error, Result};
 
 /// The offset of a file that was read to its end and cannot grow.
 const FINISHED: u64 = u64::MAX;
@@ -31,33 +32,37 @@ impl Cursor {
         Ok(cursor)
     }
 
-    pub(super) fn advance<E: From<crate::Error>>(
+    pub(super) fn advance<E: From<Error>>(
         &mut self,
-        part: &Part,
+        parts: &[Part],
         batch: usize,
-        visit: &mut impl FnMut(Vec<Entry>, &Self) -> Result<(), E>,
+        mut visit: impl FnMut(Vec<Entry>, &Self) -> Result<(), E>,
     ) -> Result<(), E> {
-        let Some(name) = name_of(part)? else { return Ok(()) };
-        let end = end_of_entries(part)?;
-        let start = match self.offsets.get(&name).copied() {
-            Some(FINISHED) => return Ok(()),
-            Some(offset) if offset == end => return Ok(()),
-            // A shorter file was cut, and what it still holds has been read.
-            offset => offset.unwrap_or_default().min(end),
-        };
-        let (mut entries, mut bytes) = (Vec::new(), 0);
-        part.lines(start..end, |line| {
-            entries.extend(Entry::parse(line.bytes, part.log.clone()));
-            bytes += line.bytes.len();
-            if entries.len() < batch && bytes < BATCH_BYTES {
-                return Ok(());
-            }
-            bytes = 0;
-            self.offsets.insert(name.clone(), (line.offset + line.bytes.len() as u64 + 1).min(end));
-            visit(std::mem::take(&mut entries), self)
-        })?;
-        self.offsets.insert(name, end);
-        visit(entries, self)
+        let (mut entries, mut bytes, mut has_moved) = (Vec::new(), 0, false);
+        for part in parts {
+            let Some((name, unread)) = self.unread(part)? else { continue };
+            part.lines(unread.clone(), |line| {
+                entries.extend(Entry::parse(line.bytes, part.log.clone()));
+                bytes += line.bytes.len();
+                if entries.len() < batch && bytes < BATCH_BYTES {
+                    return Ok(());
+                }
+                bytes = 0;
+                self.offsets.insert(name.clone(), (line.offset + line.bytes.len() as u64 + 1).min(unread.end));
+                visit(std::mem::take(&mut entries), self)
+            })?;
+            self.offsets.insert(name, unread.end);
+            has_moved = true;
+        }
+        if has_moved { visit(entries, self) } else { Ok(()) }
+    }
+
+    /// The file's name here and its unread lines, unless it is as we left it.
+    fn unread(&self, part: &Part) -> Result<Option<(String, Range<u64>)>> {
+        let Some(name) = name_of(part)? else { return Ok(None) };
+        let (start, end) = (self.offsets.get(&name).copied().unwrap_or_default(), end_of_entries(part)?);
+        // A shorter file was cut, and what it still holds has been read.
+        Ok((start != end && start != FINISHED).then_some((name, start.min(end)..end)))
     }
 }
 

@@ -125,6 +125,11 @@ impl<'a> Matcher<'a> {
         self.keys.is_empty() && self.prefix.is_none_or(|prefix| line::prefix(prefix) == prefix)
     }
 
+    /// Whether an index is no help, as with a prefix that is longer than a shape's.
+    pub fn needs_scan(&self) -> bool {
+        self.keys.is_empty() && !self.is_about_shapes()
+    }
+
     pub fn allows(&self, shape: &Shape) -> bool {
         self.prefix.is_none_or(|prefix| shape.prefix.starts_with(prefix))
             && self.has_labels(shape.action, shape.requester, shape.server, shape.tags)

@@ -57,7 +57,7 @@ impl FromStr for GroupBy {
 
 pub struct Groups {
     pub by: GroupBy,
-    pub all: Vec<Group>,
+    all: Vec<Group>,
     places: HashMap<String, usize>,
     /// Neighbouring entries are nearly always of one day.
     last_day: Option<(i64, usize)>,
@@ -68,15 +68,15 @@ impl Groups {
         Self { by, all: Vec::new(), places: HashMap::default(), last_day: None }
     }
 
-    /// The place in `all` of the group that such an entry is in.
-    pub fn place(&mut self, shape: &Shape, time: Nanos) -> usize {
-        match self.by {
+    pub fn add(&mut self, shape: &Shape, time: Nanos, entries: u64, cost: Cost) {
+        let place = match self.by {
             GroupBy::Requester => self.named(shape.requester),
             GroupBy::Server => self.named(shape.server),
             GroupBy::Action => self.named(shape.action),
             GroupBy::Platform => self.named(shape.platform),
             GroupBy::Day => self.day(time),
-        }
+        };
+        self.all[place].add(entries, entries * u64::from(shape.action == "failed"), cost);
     }
 
     pub fn merge(&mut self, other: Self) {
@@ -115,7 +115,7 @@ impl Groups {
 }
 
 impl Group {
-    pub(super) fn add(&mut self, entries: u64, failures: u64, cost: Cost) {
+    fn add(&mut self, entries: u64, failures: u64, cost: Cost) {
         self.entries += entries;
         self.failures += failures;
         self.cost.add(cost);

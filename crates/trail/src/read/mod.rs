@@ -6,6 +6,7 @@ mod distinct;
 pub(crate) mod filter;
 mod groups;
 mod select;
+mod sieve;
 pub(crate) mod snapshot;
 mod stats;
 #[cfg(test)]
@@ -43,12 +44,15 @@ pub struct Paging {
 }
 
 /// The answer of `get_trail`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Page {
     /// Newest first.
     pub entries: Vec<Entry>,
     /// How many entries match, on all pages together.
     pub total: u64,
+    /// How many lines the query saw to be no entries. Only a check reads every line.
+    #[serde(skip)]
+    pub skipped_lines: u64,
 }
 
 impl Paging {
@@ -81,7 +85,11 @@ impl Reader {
     /// One page of the entries that match.
     pub fn get(&self, filter: &Filter, paging: Paging) -> Result<Page> {
         let selection = self.select(filter, paging)?;
-        Ok(Page { total: selection.total(), entries: selection.collect::<Result<_>>()? })
+        Ok(Page {
+            total: selection.total(),
+            skipped_lines: selection.skipped_lines(),
+            entries: selection.collect::<Result<_>>()?,
+        })
     }
 
     /// As [`Reader::get`], for answers too large to hold at once.
@@ -92,7 +100,7 @@ impl Reader {
     /// The newest `limit` entries that have any of these ids (0 for all), in one pass.
     pub fn find(&self, ids: Vec<Id>, limit: usize) -> Result<Page> {
         match ids.is_empty() {
-            true => Ok(Page { entries: Vec::new(), total: 0 }),
+            true => Ok(Page::default()),
             false => self.get(&Filter { ids, ..Filter::default() }, Paging::newest(limit)),
         }
     }
@@ -132,9 +140,9 @@ impl Reader {
         &self,
         cursor: &mut Cursor,
         batch: usize,
-        mut visit: impl FnMut(Vec<Entry>, &Cursor) -> Result<(), E>,
+        visit: impl FnMut(Vec<Entry>, &Cursor) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.parts()?.iter().try_for_each(|part| cursor.advance(part, batch, &mut visit))
+        cursor.advance(&self.parts()?, batch, visit)
     }
 
     /// Why an empty answer may mislead: there is no log, or a file does not look like one.

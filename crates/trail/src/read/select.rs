@@ -21,6 +21,7 @@ pub struct Selection<'a> {
     filter: &'a Filter,
     pub(super) snapshot: Snapshot,
     total: u64,
+    skipped_lines: u64,
     to_skip: usize,
     to_find: usize,
     /// The oldest hit so far, before which the next pass looks.
@@ -37,6 +38,7 @@ impl<'a> Selection<'a> {
             filter,
             snapshot: reader.snapshot()?,
             total: 0,
+            skipped_lines: 0,
             to_skip: paging.offset,
             to_find: if paging.limit == 0 { usize::MAX } else { paging.limit },
             oldest: None,
@@ -52,11 +54,17 @@ impl<'a> Selection<'a> {
         self.total
     }
 
+    /// How many lines the query saw to be no entries. Only a check reads every line.
+    pub fn skipped_lines(&self) -> u64 {
+        self.skipped_lines
+    }
+
     fn pass(&mut self) -> Result<()> {
         let wanted = self.to_skip.saturating_add(self.to_find).min(PASS_HITS);
         let start = || Newest { wanted, before: self.oldest, floor: None, hits: Vec::new(), total: 0 };
         let mut all = start();
-        for newest in self.snapshot.collect(&Matcher::new(self.filter), start)? {
+        let (collected, skipped_lines) = self.snapshot.collect(&Matcher::new(self.filter), start)?;
+        for newest in collected {
             all.total += newest.total;
             newest.hits.into_iter().for_each(|hit| _ = all.offer(hit));
         }
@@ -66,7 +74,7 @@ impl<'a> Selection<'a> {
         let is_exhausted = found < wanted || self.to_skip as u64 >= all.total;
         self.to_find = if is_exhausted { 0 } else { self.to_find - (found - skipped) };
         self.to_skip -= skipped;
-        (self.total, self.oldest) = (all.total, all.hits.first().copied());
+        (self.total, self.skipped_lines, self.oldest) = (all.total, skipped_lines, all.hits.first().copied());
         all.hits.truncate(found - skipped);
         self.hits = all.hits;
         Ok(())

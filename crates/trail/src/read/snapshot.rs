@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-
-use memchr::memmem::Finder;
-use memchr::{memchr, memrchr};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::filter::Matcher;
+use super::sieve::Sieve;
 use crate::index::Segment;
 use crate::line::Fields;
 use crate::logs::{Line, Part};
@@ -15,8 +14,6 @@ use crate::{Result, parallel};
 
 /// What a thread scans at a time. Less than this in all is not worth a second thread.
 const TASK_BYTES: u64 = 1 << 20;
-/// Past this many, searching for each costs more than parsing every line.
-const MOST_NEEDLES: usize = 8;
 
 pub struct Snapshot {
     pub parts: Vec<Part>,
@@ -49,7 +46,12 @@ enum Task<'a> {
 }
 
 impl Snapshot {
-    pub fn collect<'a, C: Collector<'a>>(&'a self, matcher: &Matcher, start: impl Fn() -> C + Sync) -> Result<Vec<C>> {
+    /// Returns each thread's collector, and how many lines were seen to be no entries.
+    pub fn collect<'a, C: Collector<'a>>(
+        &'a self,
+        matcher: &Matcher,
+        start: impl Fn() -> C + Sync,
+    ) -> Result<(Vec<C>, u64)> {
         let mut tasks = Vec::new();
         for (number, part) in self.parts.iter().enumerate() {
             tasks.extend(plan(part, &self.segments[number], matcher).into_iter().map(|task| (number as u32, task)));
@@ -57,16 +59,17 @@ impl Snapshot {
         // Newest first, so that a page fills early and older matches are only counted.
         tasks.reverse();
         let work = tasks.iter().fold(0, |sum: u64, (_, task)| sum.saturating_add(task.work(matcher)));
-        let sieve = Sieve::new(matcher);
-        parallel::fold(&tasks, work > TASK_BYTES, start, |collector, (number, task)| {
+        let (sieve, strays) = (Sieve::new(matcher), AtomicU64::new(0));
+        let collectors = parallel::fold(&tasks, work > TASK_BYTES, start, |collector, (number, task)| {
             let part = &self.parts[*number as usize];
-            let mut judge = |line: Line| {
-                if let Ok(fields) = &Fields::parse(line.bytes)
-                    && let Some(time) = matcher.time_of_match(fields)
-                {
-                    collector
-                        .entry(Hit { time, part: *number, offset: line.offset, len: line.bytes.len() as u32 }, fields);
+            let mut judge = |line: Line| match &Fields::parse(line.bytes) {
+                Ok(fields) => {
+                    if let Some(time) = matcher.time_of_match(fields) {
+                        let (offset, len) = (line.offset, line.bytes.len() as u32);
+                        collector.entry(Hit { time, part: *number, offset, len }, fields);
+                    }
                 }
+                Err(_) => _ = strays.fetch_add(u64::from(!line.is_blank()), Ordering::Relaxed),
             };
             match task {
                 Task::Fetch(places) => part.fetch(places.iter().copied(), judge),
@@ -79,7 +82,10 @@ impl Snapshot {
                     Ok(())
                 }
             }
-        })
+        })?;
+        let known =
+            self.segments.iter().flatten().filter(|_| !matcher.needs_scan()).map(|segment| segment.piece.strays);
+        Ok((collectors, strays.into_inner() + known.sum::<u64>()))
     }
 }
 
@@ -88,7 +94,7 @@ fn plan<'a>(part: &Part, segments: &'a [Arc<Segment>], matcher: &Matcher) -> Vec
     let mut tasks = Vec::new();
     if matcher.is_about_shapes() {
         tasks.extend(segments.iter().map(|segment| Task::Columns(segment)));
-    } else if matcher.keys.is_empty() {
+    } else if matcher.needs_scan() {
         unindexed.start = 0;
     } else {
         let mut places: Vec<_> = segments.iter().flat_map(|segment| segment.places(&matcher.keys)).collect();
@@ -109,37 +115,6 @@ impl Task<'_> {
             Self::Scan(range) => range.end - range.start,
             Self::Columns(segment) => segment.rows_within(&matcher.times).len() as u64 * 2,
             Self::Fetch(places) => places.len() as u64 * 1024,
-        }
-    }
-}
-
-/// Skips the lines that cannot match, without parsing them.
-struct Sieve(Vec<Finder<'static>>);
-
-impl Sieve {
-    fn new(matcher: &Matcher) -> Self {
-        let mut needles = matcher.needles();
-        if needles.is_empty() || needles.len() > MOST_NEEDLES {
-            return Self(Vec::new());
-        }
-        // Another writer may have escaped any character.
-        needles.push("\\".into());
-        Self(needles.iter().map(|needle| Finder::new(needle).into_owned()).collect())
-    }
-
-    fn pass(&self, offset: u64, block: &[u8], visit: &mut impl FnMut(Line)) {
-        if self.0.is_empty() {
-            return Line::all(offset, block).for_each(visit);
-        }
-        let find = |finder: &Finder, from: usize| Some(from + finder.find(block.get(from..)?)?);
-        let mut next: Vec<_> = self.0.iter().map(|finder| find(finder, 0)).collect();
-        while let Some(&found) = next.iter().flatten().min() {
-            let start = memrchr(b'\n', &block[..found]).map_or(0, |at| at + 1);
-            let end = memchr(b'\n', &block[found..]).map_or(block.len(), |at| found + at);
-            visit(Line { offset: offset + start as u64, bytes: &block[start..end] });
-            for (next, finder) in next.iter_mut().zip(&self.0).filter(|(next, _)| next.is_some_and(|at| at <= end)) {
-                *next = find(finder, end + 1);
-            }
         }
     }
 }

@@ -30,13 +30,17 @@ pub struct Stats {
     /// The split that was asked for, if one was.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub groups: Option<Vec<Group>>,
+    /// How many lines the query saw to be no entries. Only a check reads every line.
+    #[serde(skip)]
+    pub skipped_lines: u64,
 }
 
 impl Stats {
     pub(super) fn of(snapshot: &Snapshot, filter: &Filter, by: Option<GroupBy>) -> Result<Self> {
         let start = || Tally { groups: by.map(Groups::new), ..Tally::default() };
         let (mut sum, mut contents) = (start(), Vec::new());
-        for tally in snapshot.collect(&Matcher::new(filter), start)? {
+        let (tallies, skipped_lines) = snapshot.collect(&Matcher::new(filter), start)?;
+        for tally in tallies {
             tally.actions.iter().for_each(|(action, count)| sum.count(action, *count));
             tally.span.into_iter().flatten().for_each(|hit| sum.stretch(hit));
             sum.groups.iter_mut().zip(tally.groups).for_each(|(all, groups)| all.merge(groups));
@@ -53,6 +57,7 @@ impl Stats {
             first_entry: ends.first().map(|entry| entry.timestamp.clone()),
             last_entry: ends.last().map(|entry| entry.timestamp.clone()),
             groups: sum.groups.map(Groups::sorted),
+            skipped_lines,
         })
     }
 }
@@ -88,8 +93,7 @@ impl<'a> Collector<'a> for Tally<'a> {
         self.stretch(hit);
         if let Some(groups) = &mut self.groups {
             let figures = fields.figures();
-            let place = groups.place(&fields.shape(&figures.platform), hit.time);
-            groups.all[place].add(1, is_failure(&fields.action), figures.cost);
+            groups.add(&fields.shape(&figures.platform), hit.time, 1, figures.cost);
         }
     }
 
@@ -109,25 +113,12 @@ impl<'a> Collector<'a> for Tally<'a> {
 }
 
 fn group_rows(groups: &mut Groups, view: &View, counts: &[u64]) {
-    let mut add = |shape, time, entries, cost| {
-        let place = groups.place(shape, time);
-        groups.all[place].add(entries, entries * is_failure(shape.action), cost);
-    };
-    view.costs().for_each(|(row, cost)| add(view.shape(row), view.times[row], 0, cost));
+    view.costs().for_each(|(row, cost)| groups.add(view.shape(row), view.times[row], 0, cost));
     if groups.by == GroupBy::Day {
-        for row in view.matches() {
-            let place = groups.place(view.shape(row), view.times[row]);
-            groups.all[place].entries += 1;
-            groups.all[place].failures += is_failure(view.shape(row).action);
-        }
+        view.matches().for_each(|row| groups.add(view.shape(row), view.times[row], 1, Cost::default()));
     } else {
         for (shape, count) in view.shapes.iter().zip(counts).filter(|(_, count)| **count > 0) {
-            let place = groups.place(shape, time::UNKNOWN);
-            groups.all[place].add(*count, count * is_failure(shape.action), Cost::default());
+            groups.add(shape, time::UNKNOWN, *count, Cost::default());
         }
     }
-}
-
-fn is_failure(action: &str) -> u64 {
-    u64::from(action == "failed")
 }

@@ -186,7 +186,7 @@ proptest! {
                 prop_assert_eq!((stats.total_entries, stats.unique_content_ids), (all.len() as u64, contents.len() as u64));
                 for reader in [&scanning, &lasting, &Reader::new(logs.clone()).with_index(&cache)] {
                     prop_assert_eq!(json!(reader.get(&filter, paging).unwrap()), json!({"entries": page, "total": all.len()}));
-                    prop_assert_eq!(&reader.stats(&filter, Some(by)).unwrap(), &stats);
+                    prop_assert_eq!(json!(reader.stats(&filter, Some(by)).unwrap()), json!(stats));
                 }
             }
         }

@@ -1,9 +1,10 @@
 //! Lets threads share a sync: one of them commits what all have queued.
 
+// Not parking_lot's, which wakes the waiting threads one after another.
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
-use parking_lot::{Condvar, Mutex, MutexGuard};
 
 /// Threads that were just answered are soon back. Waiting for them, never this long, spares every second sync.
 const LONGEST_WAIT: Duration = Duration::from_micros(500);
@@ -38,32 +39,45 @@ impl<J, R> Queue<J, R> {
 
     /// Returns the job's result once some thread has run `commit`, which gives one result for each job.
     pub fn submit(&self, job: J, commit: impl Fn(Vec<J>) -> Vec<R>) -> R {
-        let mut state = self.state.lock();
-        let ticket = state.next_ticket;
+        let mut state = self.lock();
+        // Timers are dear, so the first to wait keeps the time for all.
+        let (ticket, keeps_time) = (state.next_ticket, state.waiting.is_empty());
         state.next_ticket += 1;
         state.waiting.push(job);
         loop {
             if let Some(result) = state.results.remove(&ticket) {
                 return result;
             }
-            match state.phase {
-                Phase::Committing => self.changed.wait(&mut state),
-                Phase::Gathering { expected, until } if state.waiting.len() < expected && Instant::now() < until => {
-                    self.changed.wait_until(&mut state, until);
+            let now = Instant::now();
+            state = match state.phase {
+                Phase::Gathering { expected, until } if state.waiting.len() >= expected || now >= until => {
+                    self.lead(state, &commit);
+                    self.lock()
                 }
-                Phase::Gathering { .. } => self.lead(&mut state, &commit),
-            }
+                Phase::Gathering { until, .. } if keeps_time => {
+                    self.changed.wait_timeout(state, until - now).unwrap_or_else(PoisonError::into_inner).0
+                }
+                _ => self.changed.wait(state).unwrap_or_else(PoisonError::into_inner),
+            };
         }
     }
 
-    fn lead(&self, state: &mut MutexGuard<State<J, R>>, commit: impl Fn(Vec<J>) -> Vec<R>) {
+    fn lead(&self, mut state: MutexGuard<State<J, R>>, commit: impl Fn(Vec<J>) -> Vec<R>) {
         let jobs = std::mem::take(&mut state.waiting);
         let (first_ticket, count, started) = (state.next_ticket - jobs.len() as u64, jobs.len(), Instant::now());
         state.phase = Phase::Committing;
-        let results = MutexGuard::unlocked(state, || commit(jobs));
+        drop(state);
+        let results = commit(jobs);
+
+        let mut state = self.lock();
         state.results.extend((first_ticket..).zip(results));
         let until = Instant::now() + started.elapsed().min(LONGEST_WAIT);
         state.phase = Phase::Gathering { expected: count + state.waiting.len(), until };
+        drop(state);
         self.changed.notify_all();
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State<J, R>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

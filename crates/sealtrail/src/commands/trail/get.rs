@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use sealtrail_text::printable;
 use sealtrail_trail::{Entry, Filter, Paging, Reader, Selection, time};
 
-use super::{Paths, warn_if_empty};
+use super::{Paths, warn_if_empty, warn_if_skipped};
 use crate::output::{Outcome, Output, answer, warn};
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
@@ -69,6 +69,7 @@ impl Get {
         let (reader, filter) = (self.paths.reader()?, self.conditions.into());
         let selection = reader.select(&filter, Paging { limit: self.limit, offset: self.offset })?;
         warn_if_empty(&reader, selection.total())?;
+        warn_if_skipped(selection.skipped_lines());
         // An answer can be larger than memory, so it is printed as it is read.
         let mut printer = Printer { out: BufWriter::with_capacity(64 << 10, io::stdout().lock()), has_warned: false };
         match (self.follow, output.is_json()) {

@@ -80,6 +80,14 @@ fn warn_if_empty(reader: &Reader, found: u64) -> anyhow::Result<()> {
     Ok(())
 }
 
+fn warn_if_skipped(lines: u64) {
+    match lines {
+        0 => {}
+        1 => warn("skipped a line that is no TRAIL entry; `sealtrail trail check` says where and why"),
+        _ => warn(format_args!("skipped {lines} lines that are no TRAIL entries; `sealtrail trail check` says why")),
+    }
+}
+
 fn index(paths: &Paths, output: Output) -> Outcome {
     let reader = paths.reader()?;
     let indexed = reader.build_index()?;

@@ -7,7 +7,7 @@ use sealtrail_text::printable;
 use sealtrail_trail::{Group, GroupBy};
 
 use super::get::Conditions;
-use super::{Paths, warn_if_empty};
+use super::{Paths, warn_if_empty, warn_if_skipped};
 use crate::output::{Outcome, Output, answer, table};
 
 #[derive(clap::Args)]
@@ -26,6 +26,7 @@ impl Stats {
         let reader = self.paths.reader()?;
         let stats = reader.stats(&self.conditions.into(), self.by)?;
         warn_if_empty(&reader, stats.total_entries)?;
+        warn_if_skipped(stats.skipped_lines);
         output.print(&stats, |out| print(out, &stats))?;
         answer(true)
     }

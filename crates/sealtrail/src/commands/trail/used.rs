@@ -5,7 +5,7 @@ use sealtrail_text::printable;
 use sealtrail_trail::{Entry, Paging};
 use serde::Serialize;
 
-use super::{Paths, get, warn_if_empty};
+use super::{Paths, get, warn_if_empty, warn_if_skipped};
 use crate::output::{Outcome, Output, answer};
 
 #[derive(clap::Args)]
@@ -34,6 +34,7 @@ impl Used {
         let reader = self.paths.reader()?;
         let page = reader.posts(&self.content_id, self.requester.as_deref(), Paging::newest(1))?;
         warn_if_empty(&reader, page.total)?;
+        warn_if_skipped(page.skipped_lines);
         let (posts, last_post) = (page.total, page.entries.first());
         output.print(&Answer { content_id: &self.content_id, used: posts > 0, posts, last_post }, |out| {
             match (last_post.map(get::row), posts) {

@@ -75,6 +75,15 @@ fn recorded_text_cannot_steer_the_terminal_and_a_later_version_is_noted() {
 }
 
 #[test]
+fn a_skipped_line_is_mentioned_with_or_without_an_index() {
+    let sandbox = sandbox();
+    sandbox.write("project/data/trail.jsonl", format!("{{\"version\":2,\"tim\n\n{}", numbered(2000)));
+    for _ in 0..3 {
+        assert!(sandbox.run(&words("trail stats")).exits(0).stderr.contains("skipped a line"));
+    }
+}
+
+#[test]
 fn six_processes_write_across_rotations_and_each_entry_is_there_once() {
     let sandbox = sandbox();
     sandbox.write("sealtrail/config.toml", "[trail]\ngzip = true\n");
