@@ -23,10 +23,13 @@ def queries(source: str) -> dict[str, str]:
     """Each query's first cell is a count that Sealtrail's answer must equal."""
     with open("logs/probes.json", encoding="utf-8") as file:
         probes = json.load(file)
-    page = f"select count(*) over (), * from {source} where {{}} order by timestamp desc limit 50"
+
+    def page(condition: str) -> str:
+        return f"select count(*) over (), * from {source} where {condition} order by timestamp desc limit 50"
+
     return {
-        "lookup": page.format(f"content_id = '{probes['content_id']}'"),
-        "recent": page.format(f"action = 'posted' and timestamp > '{probes['since']}'"),
+        "lookup": page(f"content_id = '{probes['content_id']}'"),
+        "recent": page(f"action = 'posted' and timestamp > '{probes['since']}'"),
         "stats": f"select count(distinct content_id), count(*), histogram(action), min(timestamp), max(timestamp)"
         f" from {source}",
     }
@@ -35,6 +38,7 @@ def queries(source: str) -> dict[str, str]:
 def scan(query: str) -> int:
     import duckdb
 
+    duckdb.sql("set enable_progress_bar = false")
     return duckdb.sql(queries(FILES)[query]).fetchall()[0][0]
 
 

@@ -62,9 +62,11 @@ impl Logs {
 
         let select = format!("select line from trail where content_id = '{}' order by timestamp desc", self.content_id);
         let (mut ours, mut theirs) = (self.sandbox.command(&self.lookup()), self.sandbox.program("sqlite3"));
-        let ours = Timings::of(200, || quietly(&mut ours))?.median();
         theirs.args(["trail.db", &select]);
-        versus("lookup, indexed, whole process", ours, "sqlite3", Timings::of(200, || quietly(&mut theirs))?.median());
+        // In turns, so that both meet the same load.
+        let turn = |_| Ok((time(&mut ours)?, time(&mut theirs)?));
+        let (ours, theirs) = (0..300).map(turn).collect::<Result<_>>()?;
+        versus("lookup, indexed, whole process", Timings::new(ours).median(), "sqlite3", Timings::new(theirs).median());
         Ok(())
     }
 
@@ -107,7 +109,7 @@ impl Logs {
         for query in [&by_day[..], &by_day, &["get", "logs", "--limit", "0", "--json"]] {
             let mut capped = self.sandbox.program("sh");
             capped.args(["-c", r#"ulimit -d 131072 && exec "$0" trail "$@""#]).arg(self.sandbox.binary()).args(query);
-            let took = Timings::of(1, || quietly(&mut capped))?.median();
+            let took = time(&mut capped)?;
             figure(&format!("{}, heap capped at 128 MiB", query.join(" ")), format_args!("{took:.2?}"));
         }
         Ok(())
@@ -120,7 +122,7 @@ impl Logs {
     fn without_index(&self, arguments: &[&str]) -> Result<Duration> {
         let once = |_| {
             self.remove_index();
-            Ok(Timings::of(1, || quietly(&mut self.sandbox.command(arguments)))?.median())
+            time(&mut self.sandbox.command(arguments))
         };
         Ok(Timings::new((0..3).map(once).collect::<Result<_>>()?).median())
     }
@@ -134,6 +136,6 @@ impl Logs {
     }
 }
 
-fn quietly(command: &mut Command) -> Result<()> {
-    workspace::run(command.stdout(Stdio::null()))
+fn time(command: &mut Command) -> Result<Duration> {
+    Ok(Timings::of(1, || workspace::run(command.stdout(Stdio::null())))?.median())
 }
