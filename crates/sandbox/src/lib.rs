@@ -2,6 +2,10 @@
 
 #![expect(clippy::expect_used, clippy::panic, reason = "a broken sandbox must fail the test that uses it")]
 
+mod certificates;
+mod listening;
+mod rpc;
+
 use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
@@ -11,6 +15,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+pub use crate::listening::Listening;
+pub use crate::rpc::{Rpc, merged};
 
 /// A temporary `HOME` and working folder. Dropping it stops its signer and deletes it.
 pub struct Sandbox {
@@ -64,6 +71,11 @@ impl Sandbox {
     #[track_caller]
     pub fn json(&self, args: &[&str]) -> Value {
         Finished::of(self.command(&["--json"]).args(args), b"").exits(0).json()
+    }
+
+    /// Where the personal signer listens.
+    pub fn socket(&self) -> PathBuf {
+        self.path("sealtrail/signer/signer.sock")
     }
 
     /// The files under the sandbox that hold these bytes.

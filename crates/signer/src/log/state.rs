@@ -8,7 +8,7 @@ use sealtrail_evidence::merkle::Frontier;
 use sealtrail_evidence::{Hash, SigningKey};
 use serde::{Deserialize, Serialize};
 
-use super::{Draft, Ledger, Log, Origin, RunInfo, Txn};
+use super::{Draft, LastCheckpoint, Ledger, Log, Origin, RunInfo, Txn};
 use crate::Result;
 use crate::store::{Fact, RunNumber, StoreError, Tree};
 
@@ -47,6 +47,10 @@ impl Fact for KeyEpochs {
 impl State {
     pub fn load(log: &Log) -> Result<Box<Self>, StoreError> {
         let size = log.store.size()?;
+        // Writing on would sign a second history for sizes that a checkpoint has already fixed.
+        if log.store.fact::<LastCheckpoint>(SINGLETON)?.is_some_and(|last| last.size > size) {
+            return Err(StoreError::damaged("records that a checkpoint signed are missing"));
+        }
         let (head, key) = match log.store.fact::<KeyEpochs>(SINGLETON)?.and_then(|mut epochs| epochs.0.pop()) {
             Some(epoch) => (log.store.record(size.saturating_sub(1))?.hash(), log.keys.record_key(&epoch.kid)?),
             None if size == 0 => (Hash::ZERO, log.keys.new_record_key()?),
