@@ -7,11 +7,16 @@ mod actions;
 mod call;
 mod pattern;
 mod policy;
+mod reader;
+mod replay;
 mod rules;
+mod shell;
 mod verdict;
 
-pub use actions::tool_class;
+pub use actions::usual_home;
 pub use call::Call;
 pub use policy::Policy;
+pub use reader::tool_class;
+pub use replay::Replay;
 pub use rules::{Case, PolicyError};
 pub use verdict::{Charge, Decision, Per, Verdict};

@@ -5,9 +5,8 @@ use std::{fs, io};
 
 use sha2::{Digest, Sha256};
 
-use crate::actions::Actions;
 use crate::rules::{Case, Conditions, Document, PolicyError, Rule, Subject};
-use crate::{Call, Decision, Verdict};
+use crate::{Call, Decision, Verdict, reader};
 
 pub struct Policy {
     default: Decision,
@@ -55,7 +54,7 @@ impl Policy {
 
     /// Decides a call. It reads no file and no clock, and keeps no state.
     pub fn evaluate(&self, call: &Call<'_>) -> Verdict {
-        let actions = Actions::of(call, &self.projects);
+        let actions = reader::read(call, &self.projects);
         let subject = Subject::new(call, &actions, &self.conditions);
         let mut verdict = Verdict::allow(actions.class);
         for rule in &self.rules {

@@ -20,9 +20,12 @@ const FOLDED_LENGTH: usize = 512;
 
 impl Command {
     pub fn new(program: String, args: Vec<String>) -> Self {
-        let folded = args.iter().map(|arg| arg[..arg.floor_char_boundary(FOLDED_LENGTH)].to_ascii_lowercase());
-        Self { program, folded: folded.collect(), args, ..Self::default() }
+        Self { program, folded: args.iter().map(|arg| folded(arg)).collect(), args, ..Self::default() }
     }
+}
+
+pub(crate) fn folded(text: &str) -> String {
+    text[..text.floor_char_boundary(FOLDED_LENGTH)].to_ascii_lowercase()
 }
 
 impl fmt::Display for Command {

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::Call;
+use crate::pattern::wildcard;
 
 const TEMPORARY: &[&str] =
     &["tmp", "var/tmp", "var/folders", "private/tmp", "private/var/tmp", "private/var/folders", "dev/shm", "run/user"];
@@ -23,6 +24,7 @@ pub(crate) struct Location {
     home_depth: Option<usize>,
     project_depth: Option<usize>,
     pub place: Place,
+    /// Whether it is in Sealtrail's home, or is a wildcard that takes that in.
     pub in_sealtrail_home: bool,
     pub has_wildcard: bool,
 }
@@ -42,6 +44,9 @@ pub(crate) enum Place {
 #[derive(Clone, Default)]
 pub(crate) struct Folders {
     pub cwd: Option<String>,
+    /// What `$CLAUDE_PROJECT_DIR` and `$SEALTRAIL_HOME` hold.
+    pub project: String,
+    pub sealtrail_home: String,
     home: Option<String>,
     home_names: Option<Vec<String>>,
     projects: Vec<Vec<String>>,
@@ -61,6 +66,8 @@ impl Folders {
         let home = rooted(call.home).or_else(|| usual_home(cwd?)).map(str::to_owned);
         let mut folders = Self { home, floating: served || cwd.is_none(), ..Self::default() };
         folders.cwd = cwd.map(|cwd| folders.resolve(cwd));
+        folders.project = rooted(call.project).or(cwd).unwrap_or(".").to_owned();
+        folders.sealtrail_home = call.sealtrail_home.unwrap_or("~/.local/share/sealtrail").to_owned();
         folders.home_names = folders.home.as_deref().map(|home| names(&folders.resolve(home)));
         folders.sealtrail = rooted(call.sealtrail_home).map(|home| names(&folders.resolve(home)));
         let named = rooted(call.project).or(cwd).into_iter().chain(projects.iter().map(String::as_str));
@@ -72,6 +79,11 @@ impl Folders {
         folders
     }
 
+    /// The folders of another machine or a container, where we know only that a command starts in a home.
+    pub fn elsewhere() -> Self {
+        Self::new(&Call { cwd: Some("~"), ..Call::default() }, &[], false)
+    }
+
     pub fn locate(&self, path: &str) -> Location {
         let text = self.resolve(path);
         let names = names(&text);
@@ -79,20 +91,28 @@ impl Folders {
         let place = if text.starts_with('$') {
             Place::Unknown
         } else if text.starts_with("..") {
-            home_depth = Some(names.iter().take_while(|name| *name == "..").count());
             Place::Outside
         } else if is_rooted(&text) {
             project_depth = self.projects.iter().find(|project| names.starts_with(project)).map(Vec::len);
             self.place(&names, home_depth.is_some(), project_depth.is_some())
         } else {
-            (home_depth, project_depth) = (Some(0), Some(0));
+            project_depth = Some(0);
             Place::Project
         };
-        if self.floating && !is_rooted(path) && home_depth.is_none_or(|depth| depth > 0) {
-            let own = self::names(path).iter().filter(|name| !matches!(name.as_str(), "." | "..")).count();
-            home_depth = Some(names.len().saturating_sub(own));
+        if self.floating && !is_rooted(path) {
+            // The folder that it starts from may be the home, where settings and keys are hidden files.
+            let own = self::names(path);
+            let own = &own[own.iter().take_while(|name| *name == "..").count()..];
+            if own.first().is_some_and(|name| name.starts_with('.')) && names.ends_with(own) {
+                home_depth = Some(names.len() - own.len());
+            }
         }
-        let in_sealtrail_home = self.sealtrail.as_ref().is_some_and(|home| names.starts_with(home));
+        let in_sealtrail_home = self.sealtrail.as_ref().is_some_and(|home| {
+            let is_named = |(own, name): (&String, &String)| {
+                own == name || (name != "*" && wildcard(name.as_bytes(), own.as_bytes()))
+            };
+            names.len() >= home.len() && home.iter().zip(&names).all(is_named)
+        });
         let has_wildcard = text.contains(['*', '?', '[']);
         Location { text, names, home_depth, project_depth, place, in_sealtrail_home, has_wildcard }
     }

@@ -1,15 +1,13 @@
-//! Reads a call into what it would do.
+//! What a call would do: the things that rules match.
 
 mod command;
 mod location;
-mod name;
-mod tool;
 
 use std::fmt;
 
-pub(crate) use command::Command;
+pub(crate) use command::{Command, folded};
+pub use location::usual_home;
 pub(crate) use location::{Folders, Location, Place, is_rooted};
-pub use name::tool_class;
 
 #[derive(Default)]
 pub(crate) struct Actions {
@@ -27,10 +25,9 @@ pub(crate) struct Actions {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Access {
-    /// The content is shown or passed on.
     Read,
-    /// The content goes only to another file.
-    Copy,
+    /// What is read reaches the model.
+    Show,
     Write,
     Delete,
     /// A folder is deleted with all that it holds.
@@ -43,15 +40,17 @@ pub(crate) enum Access {
 pub(crate) enum Hazard {
     Unreadable,
     RunsDownload,
+    ShowsSecrets,
     UploadsSecrets,
     RemoteShell,
     ForkBomb,
 }
 
 impl Hazard {
-    const NAMES: [(&str, Self); 5] = [
+    const NAMES: [(&str, Self); 6] = [
         ("unreadable", Self::Unreadable),
         ("runs-download", Self::RunsDownload),
+        ("shows-secrets", Self::ShowsSecrets),
         ("uploads-secrets", Self::UploadsSecrets),
         ("remote-shell", Self::RemoteShell),
         ("fork-bomb", Self::ForkBomb),
@@ -66,7 +65,7 @@ impl fmt::Display for Access {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
             Self::Read => "reads",
-            Self::Copy => "copies",
+            Self::Show => "shows",
             Self::Write => "writes",
             Self::Delete => "deletes",
             Self::Wipe => "deletes everything in",

@@ -8,6 +8,9 @@ use crate::actions::Command;
 /// Stands for any program that the usage table does not describe.
 const UNFAMILIAR: &str = "<other>";
 
+/// Subcommands come early, so `..` skips no more arguments than this.
+const MAX_GAP: usize = 16;
+
 pub(crate) struct CommandPatterns {
     patterns: Vec<Terms>,
     by_program: HashMap<String, Vec<usize>>,
@@ -120,7 +123,7 @@ fn match_operands(operands: &[Operand], args: &[String], from: usize) -> Option<
         match operand {
             Operand::End => return None,
             // Trying later places too would make a long command cost its length to the power of the pattern's.
-            Operand::Word(glob) if glob.matches(arg) && index - from > 16 => {
+            Operand::Word(glob) if glob.matches(arg) && index - from > MAX_GAP => {
                 return match_operands(rest, args, index + 1);
             }
             Operand::Word(glob)
@@ -129,7 +132,8 @@ fn match_operands(operands: &[Operand], args: &[String], from: usize) -> Option<
             {
                 return Some(end);
             }
-            _ if gap || (index > 0 && is_option(&args[index - 1]) && !args[index - 1].contains('=')) => {}
+            _ if (gap && index - from < MAX_GAP)
+                || (index > 0 && is_option(&args[index - 1]) && !args[index - 1].contains('=')) => {}
             _ => return None,
         }
     }

@@ -4,6 +4,6 @@ mod command;
 mod glob;
 mod path;
 
-pub(crate) use command::CommandPatterns;
-pub(crate) use glob::{Glob, NamePatterns};
+pub(crate) use command::{CommandPatterns, Terms, is_option};
+pub(crate) use glob::{Glob, NamePatterns, wildcard};
 pub(crate) use path::PathPatterns;

@@ -8,7 +8,20 @@ use super::spec::{FileSpec, RuleSpec};
 /// The name that stands for every pack.
 const DEFAULT: &str = "default";
 
-const PACKS: &[(&str, &str)] = &[("credentials", include_str!("../../packs/credentials.toml"))];
+const PACKS: &[(&str, &str)] = &[
+    ("sealtrail", include_str!("../../packs/sealtrail.toml")),
+    ("credentials", include_str!("../../packs/credentials.toml")),
+    ("files", include_str!("../../packs/files.toml")),
+    ("disks", include_str!("../../packs/disks.toml")),
+    ("git", include_str!("../../packs/git.toml")),
+    ("databases", include_str!("../../packs/databases.toml")),
+    ("cloud", include_str!("../../packs/cloud.toml")),
+    ("containers", include_str!("../../packs/containers.toml")),
+    ("publishing", include_str!("../../packs/publishing.toml")),
+    ("downloads", include_str!("../../packs/downloads.toml")),
+    ("system", include_str!("../../packs/system.toml")),
+    ("unreadable", include_str!("../../packs/unreadable.toml")),
+];
 
 /// The rules of the named packs, in an order that does not depend on how they were listed.
 pub(super) fn rules(extends: Option<&[Spanned<String>]>) -> Result<Vec<RuleSpec>, Fault> {

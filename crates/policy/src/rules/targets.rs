@@ -57,7 +57,7 @@ impl Targets {
 
 impl Target {
     fn new(key: &str, patterns: &[String]) -> Result<Self, String> {
-        use Access::{Copy, Delete, Read, Upload, Wipe, Write};
+        use Access::{Delete, Read, Show, Upload, Wipe, Write};
         let files = |accesses| PathPatterns::new(patterns).map(|patterns| Self::Files(accesses, patterns));
         match key {
             "runs" => CommandPatterns::of_programs(patterns).map(Self::Runs),
@@ -65,12 +65,13 @@ impl Target {
             "sql" => Ok(Self::Sql(NamePatterns::new(patterns))),
             "hosts" => Ok(Self::Hosts(NamePatterns::new(patterns))),
             "hazards" => patterns.iter().map(|name| Hazard::named(name)).collect::<Result<_, _>>().map(Self::Hazards),
-            "reads" => files(&[Read]),
+            "reads" => files(&[Read, Upload]),
+            "shows" => files(&[Show]),
             "writes" => files(&[Write]),
             "deletes" => files(&[Delete, Wipe]),
             "wipes" => files(&[Wipe]),
             "uploads" => files(&[Upload]),
-            _ => files(&[Read, Copy, Write, Delete, Wipe, Upload]),
+            _ => files(&[Read, Write, Delete, Wipe, Upload]),
         }
     }
 

@@ -62,7 +62,7 @@ impl<'a> Subject<'a> {
             "principal" => call.principal.unwrap_or_default().into(),
             "tenant" => call.tenant.into(),
             "commands" => actions.commands.iter().map(command).collect::<Vec<_>>().into(),
-            "reads" => self.paths(&[Access::Read, Access::Copy]),
+            "reads" => self.paths(&[Access::Read, Access::Upload]),
             "writes" => self.paths(&[Access::Write]),
             "deletes" => self.paths(&[Access::Delete, Access::Wipe]),
             "sql" => actions.sql.clone().into(),

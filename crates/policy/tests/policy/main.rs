@@ -1,5 +1,7 @@
 //! The policy engine, through its public interface. Commands in these tests are data: none is ever run.
 
+mod hostile;
+mod packs;
 mod rules;
 
 use std::path::Path;

@@ -143,3 +143,64 @@ fn a_broken_policy_names_the_line_and_the_cause() {
         assert!(error.starts_with("p.toml, line 1: ") && error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_replay_counts_limits_in_time_order_and_forgets_what_has_left_the_window() {
+    let policy = policy(&refund_rule("deny", "limit = { max = 2, per = 'run', window = '1m' }"));
+    let mut replay = sealtrail_policy::Replay::new(&policy);
+    for (run, second) in [("a", 61), ("a", 20), ("b", 30), ("a", 10), ("a", 0)] {
+        let call = Call { tool: "mcp:shop/refund", ..Call::default() };
+        replay.add(second, &call, run, jiff::Timestamp::from_second(second).unwrap());
+    }
+    let decisions: Vec<_> = replay.verdicts().map(|(second, verdict)| (second, verdict.decision)).collect();
+    assert_eq!(decisions, [(0, Allow), (10, Allow), (20, Deny), (30, Allow), (61, Allow)]);
+}
+
+#[test]
+fn allowing_a_command_does_not_allow_what_is_chained_to_it() {
+    let policy =
+        policy("default = 'ask'\n[[rule]]\nid = 'daily'\nruns = ['npm test', 'git status']\ndecision = 'allow'");
+    let decision = |command| decide(&policy, "Bash", json!({ "command": command })).decision;
+    assert_eq!(decision("git status && npm test"), Allow);
+    assert_eq!(decision("npm test; make deploy"), Ask);
+    assert_eq!(decision("npm test $(make deploy)"), Ask);
+}
+
+#[test]
+fn a_rule_over_programs_sees_through_lists_and_wrappers_but_not_into_text() {
+    let policy = policy("[[rule]]\nid = 'no-touch'\nruns = 'touch'\ndecision = 'deny'");
+    let decision = |command| decide(&policy, "Bash", json!({ "command": command })).decision;
+    for command in
+        ["ls docs && touch flag", "env A=1 nice -n 5 /usr/bin/touch x", "bash <<'T'\ntouch x\nT", "t=touch; $t x"]
+    {
+        assert_eq!(decision(command), Deny, "{command}");
+    }
+    for command in ["echo touch flag", "cat > tips.md <<'T'\ntouch x\nT", "ls # touch x", "touch --help"] {
+        assert_eq!(decision(command), Allow, "{command}");
+    }
+}
+
+#[test]
+fn a_wrapped_server_is_held_to_a_project_only_when_one_is_named() {
+    let write = |policy: &Policy, path| decide(policy, "mcp:fs/write_file", json!({ "path": path })).decision;
+    let (default, named) = (policy(""), policy("projects = ['~/notes']"));
+    assert_eq!((write(&default, "/srv/blog/a.md"), write(&default, "/etc/hosts")), (Allow, Ask));
+    assert_eq!((write(&named, "/srv/blog/a.md"), write(&named, "/home/dev/notes/a.md")), (Ask, Allow));
+}
+
+#[test]
+fn sealtrails_own_home_is_guarded_wherever_it_is() {
+    let policy = policy("");
+    for (command, decision) in [
+        ("echo > $SEALTRAIL_HOME/policy.toml", Deny),
+        ("cd /tmp/st && rm -r signer", Deny),
+        ("rm -rf /tmp/s*", Deny),
+        ("sqlite3 /tmp/st/signer/log.db .tables", Deny),
+        ("cat /tmp/st/policy.toml", Allow),
+        ("rm -rf /tmp/stage", Allow),
+    ] {
+        let args = json!({ "command": command });
+        let call = Call { tool: "Bash", args: &args, sealtrail_home: Some("/tmp/st"), ..Call::default() };
+        assert_eq!(policy.evaluate(&call).decision, decision, "{command}");
+    }
+}

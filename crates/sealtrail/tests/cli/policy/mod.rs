@@ -1,1 +1,12 @@
-//! The policy commands.
+//! The policy commands, through the real binary.
+
+mod check;
+
+const REFUNDS: &str = r#"
+[[rule]]
+id = "large-refund"
+tool = "mcp:shop/refund"
+when = "args.eur >= 100"
+decision = "ask"
+reason = "Refunds from 100 euros need a second person."
+"#;

@@ -1,15 +1,16 @@
 //! What a tool's name says: its words, its class, and what it does to the paths that it is given.
 
-use super::Access;
+use crate::actions::Access;
 
 pub(super) const CLASSES: &[&str] = &["shell", "fs", "http", "db", "mcp", "other"];
 
-const SHELL: &[&str] =
+pub(super) const SHELL: &[&str] =
     &["bash", "sh", "zsh", "shell", "terminal", "powershell", "pwsh", "cmd", "command", "commands", "exec"];
-const FILES: &[&str] = &["file", "files", "dir", "directory", "folder", "notebook", "patch", "editor", "fs"];
+pub(super) const FILES: &[&str] =
+    &["file", "files", "dir", "directory", "folder", "notebook", "patch", "editor", "fs", "filesystem"];
 const FILE_TOOLS: &[&str] = &["read", "write", "edit", "multiedit", "replace", "delete", "grep", "glob", "ls"];
 const HTTP: &[&str] = &["http", "web", "fetch", "url", "curl", "browser", "requests", "webfetch", "websearch"];
-const DATABASE: &[&str] = &["sql", "db", "database", "postgres", "postgresql", "mysql", "sqlite"];
+pub(super) const DATABASE: &[&str] = &["sql", "db", "database", "postgres", "postgresql", "mysql", "sqlite"];
 
 const DELETING: &[&str] = &["delete", "remove", "rm", "rmdir", "unlink", "trash", "erase", "purge", "wipe", "destroy"];
 const WRITING: &[&str] = &[
@@ -29,7 +30,6 @@ const WRITING: &[&str] = &[
     "rename",
     "mv",
     "touch",
-    "mkdir",
     "chmod",
     "chown",
     "truncate",
@@ -89,7 +89,9 @@ pub(super) fn has_any(words: &[String], wanted: &[&str]) -> bool {
 
 /// What a tool does to its paths. One that only lists them does nothing, and one that does not say reads them.
 pub(super) fn access(words: &[String]) -> Option<Access> {
-    if has_any(words, DELETING) {
+    if has_any(words, &["view"]) {
+        Some(Access::Read)
+    } else if has_any(words, DELETING) {
         Some(if has_any(words, &["dir", "directory", "folder", "tree", "recursive"]) {
             Access::Wipe
         } else {
@@ -99,8 +101,6 @@ pub(super) fn access(words: &[String]) -> Option<Access> {
         Some(Access::Write)
     } else if has_any(words, SENDING) {
         Some(Access::Upload)
-    } else if has_any(words, &["copy", "cp"]) {
-        Some(Access::Copy)
     } else {
         (!has_any(words, LISTING)).then_some(Access::Read)
     }
