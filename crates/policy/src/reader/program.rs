@@ -61,7 +61,8 @@ impl Reader {
         let mut command = Command::new(name, args.iter().map(|arg| arg.text.clone()).collect());
         command.environment.clone_from(&self.environment);
         command.familiar = PROGRAMS.describes(&command.program);
-        let usage = PROGRAMS.find(&command.program, &command).or_else(|| PROGRAMS.find("<any>", &command));
+        let usage = PROGRAMS.find(&command.program, &command).filter(|usage| !usage.is_empty());
+        let usage = usage.or_else(|| PROGRAMS.find("<any>", &command));
         let bound = usage.map(|usage| usage.bind(&command, args)).unwrap_or_default();
         let own = args.len() - bound.inner.map_or(0, |(_, inner)| inner.len());
         let runs_text = bound.values.iter().any(|(role, _)| matches!(role, Role::Runs(_)));

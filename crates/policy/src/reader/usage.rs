@@ -109,6 +109,11 @@ impl Usage {
         self.traits.contains(&wanted)
     }
 
+    /// Whether the row only names the program.
+    pub fn is_empty(&self) -> bool {
+        self.options.is_empty() && self.operands.is_empty() && self.traits.is_empty() && self.input.is_none()
+    }
+
     pub fn bind<'a>(&self, command: &Command, args: &'a [Text]) -> Bound<'a> {
         let (mut bound, mut operands) = (Bound::default(), Vec::new());
         let subcommand_end = self.terms.operands_end(command).unwrap_or_default();

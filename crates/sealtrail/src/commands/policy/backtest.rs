@@ -82,8 +82,10 @@ impl Backtest<'_> {
             self.report.unavailable += 1;
             return Ok(());
         };
-        let (args, place) =
-            (serde_json::from_str(&mend_surrogates(content.json.get()))?, content.place.unwrap_or_default());
+        let (args, place) = (
+            serde_json::from_slice(&mend_surrogates(content.json.get().as_bytes()))?,
+            content.place.unwrap_or_default(),
+        );
         let call = Call {
             tool: &decided.tool,
             args: &args,

@@ -138,9 +138,9 @@ impl Checker {
 
 /// Takes what the signer takes: half an emoji, but no repeated key.
 fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
-    let json = mend_surrogates(str::from_utf8(json).context("it is not UTF-8")?);
-    let parsed = serde_json::from_str(&json)?;
-    canonicalize(json.as_bytes(), Mode::Lossless)?;
+    let json = mend_surrogates(json);
+    let parsed = serde_json::from_slice(&json)?;
+    canonicalize(&json, Mode::Lossless)?;
     Ok(parsed)
 }
 

@@ -1,6 +1,7 @@
 //! The policy commands, through the real binary.
 
 mod check;
+mod history;
 
 const REFUNDS: &str = r#"
 [[rule]]
