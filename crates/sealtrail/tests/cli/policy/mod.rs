@@ -1,7 +1,6 @@
 //! The policy commands, through the real binary.
 
 mod check;
-mod history;
 
 const REFUNDS: &str = r#"
 [[rule]]
