@@ -1,5 +1,6 @@
 //! Joins signed runs and TRAIL logs into the story of any id.
 
+pub mod audit;
 pub mod compare;
 pub mod context;
 pub mod explain;

@@ -84,9 +84,7 @@ def from_tracekit():
 
 def long_run():
     with Ours("long") as ours:
-        with ours.client().run("marathon") as handle:
-            signers.allowed_calls(handle, 36_000)
-        files = ours.export("long", handle.run_id)
+        files = ours.export("long", signers.plain_run(ours.client(), 36_000))
         assert sum(".part-" in name for name in names_in(files[0])) == 2
         agree(files, "VERIFIED")
 

@@ -39,7 +39,10 @@ const GO: &str = "go-nocgo=1.26.3";
 /// Tracekit's Python, in the sandbox, where it can import this folder's modules.
 pub fn python_in(sandbox: &Sandbox) -> Result<Command> {
     let mut command = sandbox.program(python(&[TRACEKIT])?.join("python"));
-    command.arg("-B").env("SEALTRAIL_BINARY", sandbox.binary()).env("PYTHONPATH", root().join(HERE));
+    command
+        .args(["-B", "-W", "ignore::UserWarning"])
+        .env("SEALTRAIL_BINARY", sandbox.binary())
+        .env("PYTHONPATH", root().join(HERE));
     Ok(command)
 }
 

@@ -14,6 +14,11 @@ from tracekit.verify.v2 import verify
 SEALTRAIL = os.environ["SEALTRAIL_BINARY"]
 TRACEKIT = str(Path(sys.executable).with_name("tracekit"))
 
+METHODS = [
+    *("hello", "status", "checkpoint_nudge", "register_run", "close_run", "decide", "complete", "observe"),
+    *("state_write", "approval_request", "approval_decide", "approval_consume", "run_hold"),
+]
+
 OUR_POLICY = """
 [[rule]]
 id = "ask-pay"
@@ -39,7 +44,7 @@ def run(*command, env=None, codes=(0,)):
 
 
 def eventually(what, probe):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 60
     while not (value := probe()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.05)
@@ -103,6 +108,7 @@ class Theirs(contextlib.ExitStack):
             "socket": self.socket,
             "policy": str(self.home / "policy.json"),
             "grace_s": 0.1,
+            "authorize": {f"uid:{os.getuid()}": METHODS},
             "approvals": {"self_approval": "allow"},
             "limits": {"events_per_s": 10**6, "burst": 10**6},
         }
@@ -136,6 +142,12 @@ def allowed_calls(handle, count):
     for number in range(count):
         handle.decide(f"call-{number}", "lookup", {"order": number, "ratio": number / 7})
         handle.complete(f"call-{number}", result={"status": "shipped", "note": "é🍎"})
+
+
+def plain_run(client, calls=2):
+    with client.run("plain") as handle:
+        allowed_calls(handle, calls)
+    return handle.run_id
 
 
 def varied_run(client):

@@ -31,17 +31,17 @@ def their_witness():
     vkey = signers.run(TRACEKIT, "public-witness", "init", "--home", state, "--name", "w.example/1").stdout.strip()
     with serving(TRACEKIT, "public-witness", "serve", "--home", state, "--port", 0) as (ready, _), Ours("ours") as ours:
         url = ready.split()[-1]
-        first = signers.varied_run(ours.client())
+        first = signers.plain_run(ours.client())
         register(url, *ours.export("first", first))
         ours.use_witness(url, vkey)
         shutil.copytree(ours.home, Path.home() / "copy", ignore=shutil.ignore_patterns("*.sock"))
         for name in ("second", "third"):
-            assert_witnessed(ours.export(name, signers.varied_run(ours.client())))
+            assert_witnessed(ours.export(name, signers.plain_run(ours.client())))
 
         with Ours("copy") as copy:
             # First the copy is only behind. Then it grows past the witness on another branch.
             for runs, words in ((0, "rolled back"), (3, "fork")):
-                later = [signers.varied_run(copy.client()) for _ in range(runs)]
+                later = [signers.plain_run(copy.client()) for _ in range(runs)]
                 files = copy.export("stale", [first, *later][-1])
                 assert words in copy.exported["warnings"][0], copy.exported
                 assert our_report(*files)["failures"] == their_report(*files).failures == ["witness quorum"]
@@ -54,7 +54,7 @@ def our_witness():
     env = {**os.environ, "SEALTRAIL_HOME": str(Path.home() / "witness")}
     with serving(SEALTRAIL, "--json", "witness", "serve", "--trust", trust, "--listen", "127.0.0.1:0", env=env) as up:
         with Theirs("theirs", witnesses=[json.loads(up[0]) | {"class": "public"}]) as theirs:
-            run_id = signers.varied_run(theirs.client())
+            run_id = signers.plain_run(theirs.client())
             is_cosigned = lambda report: report.integrity == "VERIFIED" and "witnessed" in report.assurance  # noqa: E731
             assert_witnessed(theirs.export("run", "--run", run_id, until=is_cosigned))
             assert_witnessed(theirs.export("set", "--run-set", until=is_cosigned))

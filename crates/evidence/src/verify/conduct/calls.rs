@@ -11,6 +11,8 @@ pub(super) struct Calls {
     by_key: HashMap<CallKey, Call>,
     /// Results that nothing permitted. Each fails the bundle unless the signer records it as a gap.
     unexplained: Vec<(String, Place)>,
+    /// How many such gaps name each call. A signer may write one before the result or after it.
+    admitted: HashMap<String, usize>,
 }
 
 /// A call's id and attempt.
@@ -59,8 +61,11 @@ impl Calls {
             "policy.decision" => self.decide(record),
             "tool.result" => self.complete(record, findings),
             "capture.gap" if record.field("kind") == "executed_against_policy" => {
-                let (call, _) = call_key(record);
-                self.unexplained.pop_if(|(id, _)| *id == call);
+                *self.admitted.entry(call_key(record).0).or_default() += 1;
+            }
+            // The gap is itself reported as an unknown outcome.
+            "capture.gap" if record.field("kind") == "decided_not_completed" => {
+                self.by_key.entry(call_key(record)).and_modify(|call| call.unknown_since = None);
             }
             _ => {}
         }
@@ -81,9 +86,12 @@ impl Calls {
     }
 
     /// Gives the number of calls.
-    pub fn finish(self, run_id: &str, findings: &mut Findings) -> usize {
+    pub fn finish(mut self, run_id: &str, findings: &mut Findings) -> usize {
         for (id, place) in self.unexplained {
-            findings.at(place, Topic::Calls, format_args!("call {id} was neither allowed nor approved"));
+            match self.admitted.get_mut(&id) {
+                Some(gaps @ 1..) => *gaps -= 1,
+                _ => findings.at(place, Topic::Calls, format_args!("call {id} was neither allowed nor approved")),
+            }
         }
         let mut unknown: Vec<_> =
             self.by_key.iter().filter_map(|((id, _), call)| Some((call.unknown_since?, id))).collect();

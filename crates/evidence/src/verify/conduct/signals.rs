@@ -60,6 +60,7 @@ fn registered(record: &Record<'_>, grounds: &mut Grounds, findings: &mut Finding
 fn gap(record: &Record<'_>, findings: &mut Findings) {
     let topic = match record.field("kind") {
         "executed_against_policy" => Topic::Unpermitted,
+        "decided_not_completed" => Topic::UnknownOutcomes,
         kind if is_one_of(kind, HARMLESS_GAPS) => return,
         _ => Topic::Gaps,
     };
