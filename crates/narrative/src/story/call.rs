@@ -11,6 +11,7 @@ use sealtrail_evidence::{Commitment, Hash};
 use serde::Serialize;
 
 use super::Dated;
+use super::model::is_soon;
 use crate::Record;
 
 #[derive(Debug, Serialize)]
@@ -128,6 +129,16 @@ impl Call {
     /// Whether it was denied only because its effect had happened, or may have.
     pub fn is_stopped_repeat(&self) -> bool {
         self.status == Status::Denied && self.rule_ids.iter().any(|rule| rule.starts_with("ST-EFFECT-"))
+    }
+
+    /// Whether `other`, in another run, is this same call at a second gate: a hook's, then the proxy's.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.tool_call_id == other.tool_call_id && self.bare_tool() == other.bare_tool() && is_soon(self.at, other.at)
+    }
+
+    /// Hosts spell an MCP tool `mcp__server__tool`, and policy `mcp:server/tool`, each with its own name for the server.
+    pub(super) fn bare_tool(&self) -> &str {
+        self.tool.rsplit('/').next().unwrap_or_default()
     }
 
     /// Takes one of its own records, the decision included.

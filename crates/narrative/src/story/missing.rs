@@ -51,7 +51,7 @@ fn of_runs(story: &Story) -> Vec<String> {
             || run.models.iter().any(|model| model.trace_id.is_some())
     };
     let lacking = |what: &str, remedy: &str, has: &dyn Fn(&Run) -> bool| {
-        let runs: Vec<_> = working.iter().filter(|run| !has(run)).map(|run| &run.run_id).collect();
+        let runs: Vec<_> = working.iter().filter(|run| !has(run)).map(|run| story.name_of(run)).collect();
         let scope = if runs.len() == working.len() { String::new() } else { format!(" for {}", list(&runs)) };
         (!runs.is_empty()).then(|| format!("No {what}{scope} ({remedy})."))
     };

@@ -68,6 +68,12 @@ impl Story {
         }
     }
 
+    /// A run by its agent, unless another of the story has the same.
+    pub fn name_of<'a>(&self, run: &'a Run) -> &'a str {
+        let is_only = self.runs.iter().filter(|other| other.agent == run.agent).count() == 1;
+        if is_only { &run.agent } else { &run.run_id }
+    }
+
     pub fn calls(&self) -> impl Iterator<Item = &Call> + Clone {
         self.runs.iter().flat_map(|run| &run.calls)
     }

@@ -115,11 +115,7 @@ impl ModelCall {
 impl Ask {
     /// Whether a call that was gated in another run can be the one that was asked for.
     pub fn fits(&self, asked_at: Timestamp, call: &Call) -> bool {
-        // Hosts spell an MCP tool `mcp__server__tool`, and policy `mcp:server/tool`.
-        let bare = call.tool.rsplit('/').next().unwrap_or_default();
-        self.id == call.tool_call_id
-            && self.name.ends_with(bare)
-            && call.at.duration_since(asked_at).abs() <= LONGEST_WAY_TO_THE_GATE
+        self.id == call.tool_call_id && self.name.ends_with(call.bare_tool()) && is_soon(asked_at, call.at)
     }
 
     fn new(asked: &ToolUse) -> Self {
@@ -133,6 +129,10 @@ impl Ask {
             decision_id: None,
         }
     }
+}
+
+pub(super) fn is_soon(one: Timestamp, other: Timestamp) -> bool {
+    one.duration_since(other).abs() <= LONGEST_WAY_TO_THE_GATE
 }
 
 /// Pairs each open ask with the nearest free call of its id. Within one run, the id is enough.

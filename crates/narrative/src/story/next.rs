@@ -48,7 +48,8 @@ fn of_content(entries: &[&Entry], may_retry: impl Fn(&Entry) -> bool) -> Vec<Str
     });
     let retry = |last: &Entry| {
         let cause = last.error().map(|error| format!(" ({})", clipped(&error, 120))).unwrap_or_default();
-        format!("Retry {} at {}: its last entry there is `{}`{cause}.", last.content_id(), last.server, last.action())
+        let stopped = if last.action() == "failed" { "failed" } else { "was to be retried" };
+        format!("Retry {} at {}, where it {stopped}{cause}.", last.content_id(), last.server)
     };
     let mut steps: Vec<_> = stuck.map(retry).collect();
     if let Some(last) = entries.last().filter(|last| UNDER_WAY.contains(&last.action()) && !last.is_refusal())

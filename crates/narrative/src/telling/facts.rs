@@ -49,7 +49,7 @@ fn shortened(mut lines: Vec<Line>) -> Vec<Line> {
 
 /// The prompt, and the other artifacts, as they were for the story's own calls.
 fn versions(story: &Story) -> (Vec<Line>, Vec<Line>) {
-    let mut by_name = BTreeMap::<&str, Vec<String>>::new();
+    let mut by_name = BTreeMap::<&str, Vec<(&str, &str)>>::new();
     for run in &story.runs {
         let moments =
             run.calls.iter().map(|call| &call.artifacts).chain(run.models.iter().map(|model| &model.artifacts));
@@ -57,12 +57,24 @@ fn versions(story: &Story) -> (Vec<Line>, Vec<Line>) {
             let mut in_force: Vec<_> = moments.clone().filter_map(|artifacts| artifacts.get(name)).collect();
             in_force.dedup();
             let in_force = if in_force.is_empty() { vec![last] } else { in_force };
-            by_name.entry(name).or_default().extend(in_force.into_iter().map(|text| version(text).to_owned()));
+            by_name
+                .entry(name)
+                .or_default()
+                .extend(in_force.into_iter().map(|text| (version(text), run.agent.as_str())));
         }
     }
-    let prompt = by_name.remove("prompt").map(|versions| Tone::Plain.says(list(versions)));
-    let others = by_name.into_iter().map(|(name, versions)| Tone::Plain.says(format!("{name} {}", list(versions))));
+    let prompt = by_name.remove("prompt").map(|uses| Tone::Plain.says(who_used_what(&uses)));
+    let others = by_name.into_iter().map(|(name, uses)| Tone::Plain.says(format!("{name} {}", who_used_what(&uses))));
     (prompt.into_iter().collect(), others.collect())
+}
+
+/// Each use is a version and an agent. Agents are named only where that tells the versions apart.
+fn who_used_what(uses: &[(&str, &str)]) -> String {
+    let differs = |(version, agent): &(&str, &str)| uses.iter().any(|other| other.0 != *version && other.1 != *agent);
+    match uses.first().is_some_and(differs) {
+        true => list(uses.iter().map(|(version, agent)| format!("{version} ({agent})"))),
+        false => list(uses.iter().map(|(version, _)| version)),
+    }
 }
 
 fn rules(story: &Story) -> Vec<Line> {
@@ -90,7 +102,7 @@ fn evals(story: &Story) -> Vec<Line> {
     let evals = story.runs.iter().flat_map(|run| run.evals.iter().map(move |eval| (run, &eval.what)));
     let line = |(run, eval): (&Run, _)| {
         let (verdict, score) = phrases::eval(eval);
-        let on = if story.runs.len() > 1 { format!(", on {}", run.run_id) } else { String::new() };
+        let on = if story.runs.len() > 1 { format!(", on {}", story.name_of(run)) } else { String::new() };
         verdict.tone.says(format!("{} {}{score}{on}", eval.scenario, verdict.text))
     };
     evals.map(line).collect()
@@ -124,7 +136,7 @@ fn effects(story: &Story) -> Vec<Line> {
             EffectState::Unknown => (Tone::Notice, "outcome unknown"),
         };
         let repeats = if repeats > 0 { format!(", {} stopped", count(repeats, "repeat")) } else { String::new() };
-        tone.says(format!("{key} {state}{repeats}"))
+        tone.says(format!("{key}: {state}{repeats}"))
     };
     by_key.into_iter().map(line).collect()
 }
@@ -206,7 +218,7 @@ fn spent([tokens_in, tokens_out, usd, credits]: [Option<f64>; 4]) -> Option<Stri
     let parts = [
         (!tokens.is_empty()).then(|| format!("{tokens} tokens")),
         usd.map(|usd| if usd < 1.0 { format!("${usd:.4}") } else { format!("${usd:.2}") }),
-        credits.map(|credits| format!("{credits} in credits")),
+        credits.map(|credits| format!("{credits} {}", if credits == 1.0 { "credit" } else { "credits" })),
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
     (!parts.is_empty()).then(|| parts.join(", "))

@@ -20,12 +20,16 @@ pub fn verdict(call: &Call) -> Line {
     }
 }
 
-/// What became of an approval: `approved by uid:501 (self-approved): fine`.
+/// What became of an approval: `approved by dana at 14:07:05: checked the order`.
 pub fn approval(approval: &Approval) -> Line {
     let answered = approval.approver.as_ref().map(|approver| {
-        let verb = if approval.state == ApprovalState::Rejected { "rejected" } else { "approved" };
-        let own = if approval.self_approved { " (the agent's own account)" } else { "" };
-        format!("{verb} by {approver}{own}{}", after_colon(approval.reason.as_deref()))
+        let verb = match approval {
+            Approval { state: ApprovalState::Rejected, .. } => "rejected",
+            Approval { self_approved: true, .. } => "self-approved",
+            _ => "approved",
+        };
+        let when = approval.answered_at.map(|at| at.strftime(" at %T").to_string()).unwrap_or_default();
+        format!("{verb} by {approver}{when}{}", after_colon(approval.reason.as_deref()))
     });
     match (approval.state, answered) {
         (ApprovalState::Consumed, Some(answered)) => Tone::Good.says(answered),

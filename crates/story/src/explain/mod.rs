@@ -85,6 +85,7 @@ impl Sources<'_> {
                     walk.keep_to(&only.tenant);
                 }
                 [_] => {}
+                [one, other] if key.kind == IdKind::Call && pairing::are_two_gates(one.source, other.source) => {}
                 _ => return Ok(Explained::Listing { subject: subject_of(key), runs }),
             }
         }

@@ -1,7 +1,9 @@
-//! Finds, in other runs, the call that a model asked for and the model that asked for a call.
+//! Finds, in other runs, the call that a model asked for and the model that asked for a call,
+//! and the same call at its other gate.
 
 use std::collections::{BTreeMap, HashMap};
 
+use sealtrail_evidence::event::Source;
 use sealtrail_narrative::{Ask, Call, Gating, ModelCall, Run, Story};
 use sealtrail_protocol::messages::{AskAndCall, CompareArguments, IdKind, Key, MOST_KEYS_A_REQUEST};
 use sealtrail_protocol::{Client, ClientError};
@@ -18,12 +20,13 @@ impl Walk<'_> {
         for run in self.runs.values().map(|fetched| &fetched.run) {
             keys.extend(open_asks(run).map(|(model, ask)| near(IdKind::Call, &ask.id, model.seq)));
             keys.extend(unasked_calls(run).map(|call| near(IdKind::Ask, &call.tool_call_id, call.seq)));
+            keys.extend(calls_with_two_gates(run).map(|call| near(IdKind::Call, &call.tool_call_id, call.seq)));
         }
         keys.retain(|key| self.followed.insert(key));
         for (name, seqs) in by_run(&self.matches(&keys, self.tenant.clone())?) {
             let Some(other) = self.read(&name, Extent::Around(seqs))? else { continue };
             let mut own = self.runs.values().map(|fetched| &fetched.run).filter(|run| run.tenant == name.tenant);
-            if self.runs.contains_key(&name) || own.any(|run| asks_of(run, &other.run) || asks_of(&other.run, run)) {
+            if self.runs.contains_key(&name) || own.any(|run| share_a_call(run, &other.run)) {
                 self.runs.insert(name, other);
             }
         }
@@ -49,6 +52,23 @@ pub fn compare_arguments(signer: &Client, story: &mut Story) -> Result<(), Clien
     }
     story.note_arguments(&same);
     Ok(())
+}
+
+/// Whether one call can pass both: a host's hook, and then the proxy.
+pub fn are_two_gates(one: Source, other: Source) -> bool {
+    matches!((one, other), (Source::Hook, Source::Proxy) | (Source::Proxy, Source::Hook))
+}
+
+fn share_a_call(one: &Run, other: &Run) -> bool {
+    let is_gated_twice = || {
+        let calls: HashMap<_, _> = calls_with_two_gates(one).map(|call| (&call.tool_call_id, call)).collect();
+        other.calls.iter().any(|call| calls.get(&call.tool_call_id).is_some_and(|first| first.is_same_as(call)))
+    };
+    asks_of(one, other) || asks_of(other, one) || (are_two_gates(one.source, other.source) && is_gated_twice())
+}
+
+fn calls_with_two_gates(run: &Run) -> impl Iterator<Item = &Call> {
+    run.calls.iter().filter(|call| matches!(run.source, Source::Hook | Source::Proxy) && call.tool.starts_with("mcp:"))
 }
 
 /// Whether a model in `asking` asked for a call in `gating`.

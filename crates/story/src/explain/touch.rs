@@ -77,6 +77,14 @@ pub fn ids_in_run(run: &Run, wanted: &Wanted, all: bool) -> Vec<Key> {
     ids
 }
 
+/// The call ids of the run's calls and model calls that have one of the wanted ids as their own.
+pub fn call_ids(run: &Run, wanted: &Wanted) -> Vec<Key> {
+    let calls = run.calls.iter().filter(|call| names_of_call(call).any(|key| wanted.has(&key)));
+    let models = run.models.iter().filter(|model| own_names(model).any(|key| wanted.has(&key)));
+    let asked = models.flat_map(|model| &model.tool_uses).map(|ask| &ask.id);
+    calls.map(|call| &call.tool_call_id).chain(asked).map(|id| IdKind::Call.of(id)).collect()
+}
+
 fn leads_of_call(run: &Run, call: &Call) -> Vec<Key> {
     // A proxy may adopt a hook's decision, and only its own record says so.
     let may_be_adopted = run.source == Source::Hook && call.tool.starts_with("mcp:");
@@ -103,8 +111,11 @@ fn names_of_call(call: &Call) -> impl Iterator<Item = Key> {
 }
 
 fn names_of_model(model: &ModelCall) -> impl Iterator<Item = Key> {
-    let own = [&model.exchange_id].into_iter().chain(&model.response_id).map(|id| IdKind::Exchange.of(id));
-    own.chain(model.tool_uses.iter().flat_map(|ask| [IdKind::Ask.of(&ask.id), IdKind::Call.of(&ask.id)]))
+    own_names(model).chain(model.tool_uses.iter().flat_map(|ask| [IdKind::Ask.of(&ask.id), IdKind::Call.of(&ask.id)]))
+}
+
+fn own_names(model: &ModelCall) -> impl Iterator<Item = Key> {
+    [&model.exchange_id].into_iter().chain(&model.response_id).map(|id| IdKind::Exchange.of(id))
 }
 
 /// A logged id that ends in `:` must not be followed as a prefix.

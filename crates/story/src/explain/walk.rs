@@ -40,7 +40,7 @@ impl<'a> Walk<'a> {
     pub fn story(mut self, subject: Subject, start: &Key) -> Result<Story, Error> {
         self.begin_at(start)?;
         self.pair_asks_with_calls()?;
-        let near = self.ids_of(&Wanted::from_iter([start.clone()]), true);
+        let near = self.ids_of(&self.names_of(start), true);
         self.take(&near)?;
 
         // One piece of content has one story, whichever of its ids is asked for: it holds all of its traces.
@@ -84,6 +84,13 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
+    /// The id itself and, where it names calls, their call ids: a call keeps its id from the model to each gate.
+    fn names_of(&self, start: &Key) -> Wanted {
+        let wanted = Wanted::from_iter([start.clone()]);
+        let names = self.runs.values().flat_map(|fetched| touch::call_ids(&fetched.run, &wanted));
+        names.chain([start.clone()]).collect()
+    }
+
     /// The content, traces, keys and decisions of the calls and entries that have one of these ids.
     fn ids_of(&self, ids: &Wanted, with_whole_runs: bool) -> Vec<Key> {
         let of_runs = self
@@ -104,12 +111,18 @@ impl<'a> Walk<'a> {
         self.follow(keys)
     }
 
-    /// The decisions that entries name, and that are not in the story yet.
+    /// The ids that lead to the calls that wrote the story's entries, where those are not in it yet.
     fn writers_of_entries(&self) -> Vec<Key> {
-        let calls = self.runs.values().flat_map(|fetched| &fetched.run.calls);
-        let known: BTreeSet<&str> = calls.map(|call| &*call.decision_id).collect();
-        let named = self.entries.iter().filter_map(Entry::decision_id);
-        named.filter(|decision| !known.contains(decision)).map(|decision| IdKind::Decision.of(decision)).collect()
+        let links = self.runs.values().flat_map(|fetched| &fetched.run.calls).flat_map(|call| &call.entries);
+        let linked: BTreeSet<&str> = links.map(|link| link.entry_id.as_str()).collect();
+        let loose = self.entries.iter().filter(|entry| entry.text("entry_id").is_none_or(|id| !linked.contains(id)));
+        let leads = |entry: &Entry| {
+            [
+                entry.decision_id().map(|id| IdKind::Decision.of(id)),
+                entry.text("entry_id").map(|id| IdKind::Entry.of(id)),
+            ]
+        };
+        loose.flat_map(leads).flatten().collect()
     }
 
     fn finish(mut self, subject: Subject) -> Result<Story, Error> {
