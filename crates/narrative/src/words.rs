@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
+use sealtrail_evidence::{Commitment, Hash};
 use serde::Serialize;
 
 const MOST_LISTED: usize = 6;
@@ -44,10 +45,10 @@ pub fn duration(milliseconds: u64) -> String {
     }
 }
 
-/// A digest by its first twelve digits, and any other version whole.
+/// A digest or a commitment by its first twelve digits, and any other text whole.
 pub fn version(text: &str) -> &str {
-    let is_digest = text.parse::<sealtrail_evidence::Hash>().is_ok();
-    if is_digest { &text[.."sha256:".len() + 12] } else { text }
+    let is_digest = text.parse::<Hash>().is_ok() || text.parse::<Commitment>().is_ok();
+    if is_digest { &text[..text.len() - 52] } else { text }
 }
 
 /// How a variant is spelled in JSON, with spaces.

@@ -6,7 +6,7 @@ use sealtrail_evidence::event::{Decision, EffectState};
 
 use super::{Fact, Line, Tone, phrases};
 use crate::words::{count, grouped, list, version};
-use crate::{Call, Happening, Run, Story};
+use crate::{Call, Happening, Run, Status, Story};
 
 /// The timeline has them all.
 const MOST_LINES: usize = 8;
@@ -120,7 +120,10 @@ fn approval(call: &Call) -> Option<Line> {
 
 fn effects(story: &Story) -> Vec<Line> {
     let mut by_key = BTreeMap::<&str, (EffectState, usize)>::new();
-    let mut calls: Vec<_> = story.calls().filter_map(|call| Some((call, call.effect.as_ref()?))).collect();
+    let met_its_key =
+        |call: &&Call| call.is_stopped_repeat() || matches!(call.status, Status::Ok | Status::Error | Status::Unknown);
+    let mut calls: Vec<_> =
+        story.calls().filter(met_its_key).filter_map(|call| Some((call, call.effect.as_ref()?))).collect();
     calls.sort_by_key(|(call, _)| call.at);
     for (call, effect) in calls {
         let (state, repeats) = by_key.entry(&effect.idempotency_key).or_insert((effect.state, 0));
@@ -136,7 +139,7 @@ fn effects(story: &Story) -> Vec<Line> {
             EffectState::Unknown => (Tone::Notice, "outcome unknown"),
         };
         let repeats = if repeats > 0 { format!(", {} stopped", count(repeats, "repeat")) } else { String::new() };
-        tone.says(format!("{key}: {state}{repeats}"))
+        tone.says(format!("{}: {state}{repeats}", version(key)))
     };
     by_key.into_iter().map(line).collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use sealtrail_evidence::event::{Artifacts, CallId, Event, RunId, Source};
+use sealtrail_evidence::event::{Artifacts, Body, CallId, Event, RunId, Source};
 use sealtrail_evidence::{Hash, batch};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -355,6 +355,14 @@ pub struct Place {
 }
 
 request!(ReadRecords => Records, "records", Signer);
+
+/// The call or model call that a record is part of.
+pub fn part_of(event: &Event) -> Option<&str> {
+    match &event.body {
+        Body::Model(exchange) => Some(&exchange.exchange_id),
+        _ => event.tool_call_id.as_deref(),
+    }
+}
 
 /// Tracekit's way for a run to read itself.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]

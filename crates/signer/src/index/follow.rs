@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use sealtrail_evidence::batch::Status;
 use sealtrail_evidence::event::{Body, Event, Note, NoteRecord, Source};
-use sealtrail_protocol::messages::{IdKind, RunState, RunSummary};
+use sealtrail_protocol::messages::{IdKind, RunState, RunSummary, part_of};
 
-use super::keys::{concerns_whole_run, each_key, part_of};
+use super::keys::{concerns_whole_run, each_key};
 use super::{Tables, WHOLE_RUN, batches, summary};
 use crate::store::{RunNumber, Store, StoreError};
 

@@ -2,7 +2,7 @@
 
 use sealtrail_evidence::batch::Step;
 use sealtrail_evidence::event::{Body, Event, Facts, Note, OverrideAction, RunRegistered};
-use sealtrail_protocol::messages::IdKind;
+use sealtrail_protocol::messages::{IdKind, part_of};
 use sealtrail_trail::plain_trace_id;
 
 pub fn each_key(event: &Event, visit: &mut impl FnMut(IdKind, &str)) {
@@ -29,14 +29,6 @@ pub fn each_key(event: &Event, visit: &mut impl FnMut(IdKind, &str)) {
         _ => {}
     }
     event.facts().inspect(|facts| of_facts(facts, visit));
-}
-
-/// The call or model call that a record is part of.
-pub fn part_of(event: &Event) -> Option<&str> {
-    match &event.body {
-        Body::Model(exchange) => Some(&exchange.exchange_id),
-        _ => event.tool_call_id.as_deref(),
-    }
 }
 
 /// Whether any story that holds the record's run needs it.

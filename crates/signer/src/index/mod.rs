@@ -16,7 +16,6 @@ use rusqlite::Connection;
 use sealtrail_protocol::create_private_dir;
 
 pub use self::ids::Spelled;
-pub use self::keys::part_of;
 use crate::store::{Store, StoreError};
 
 /// The part of a run that holds what concerns all of it. No call has this id.

@@ -7,7 +7,7 @@ use sealtrail_evidence::{Hash, args_digest, json};
 use sealtrail_protocol::frame::invalid;
 use sealtrail_protocol::messages::{
     AskAndCall, CompareArguments, Compared, Content, OwnEvent, OwnEvents, ReadOwnRun, ReadRecord, ReadRecords, Records,
-    RunSummary,
+    RunSummary, part_of,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::value::to_raw_value;
@@ -16,7 +16,7 @@ use super::effects::EffectKey;
 use super::{AGENTS, Context, Method, READERS, Serve, method};
 use crate::Result;
 use crate::access::Role;
-use crate::index::{Tables, WHOLE_RUN, part_of};
+use crate::index::{Tables, WHOLE_RUN};
 use crate::store::{Record, RunRow, Store, StoreError};
 
 pub const METHODS: &[Method] = &[method::<ReadRecords>(), method::<CompareArguments>(), method::<ReadOwnRun>()];

@@ -1,18 +1,19 @@
 //! The walk's side that reads TRAIL logs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use sealtrail_evidence::Hash;
 use sealtrail_narrative::Entry;
 use sealtrail_protocol::messages::{IdKind, Key};
-use sealtrail_trail::{Filter, Id, Page, Paging};
+use sealtrail_trail::{Filter, Id, Paging};
 use serde_json::json;
 
 use super::Error;
-use super::touch::{Wanted, is_prefix};
+use super::touch::{Wanted, is_prefix, plain};
 use super::walk::Walk;
 
 const MOST_ENTRIES: usize = 5000;
+const MOST_ENTRIES_OF_A_PREFIX: usize = 1000;
 const LONGEST_CHAIN_OF_CAUSES: usize = 32;
 
 impl Walk<'_> {
@@ -28,58 +29,71 @@ impl Walk<'_> {
     }
 
     pub fn search_logs(&mut self, keys: &[Key]) -> Result<(), Error> {
-        let new: Vec<_> = keys.iter().filter(|key| self.searched.insert(key)).collect();
-        for prefix in new.iter().filter(|key| is_prefix(key)) {
-            let filter = Filter { content_id: Some(prefix.id.clone()), ..Filter::default() };
-            self.add(self.sources.logs.get(&filter, Paging::newest(MOST_ENTRIES))?);
+        let mut ids = Vec::new();
+        for key in keys {
+            match key.kind {
+                _ if is_prefix(key) => ids.extend(self.content_under(&key.id)?),
+                IdKind::Content => ids.push(Id::Content(key.id.clone())),
+                IdKind::Trace => ids.push(Id::Trace(plain(key).id)),
+                IdKind::Entry => ids.push(Id::Entry(key.id.clone())),
+                _ => {}
+            }
         }
-        let ids = new.iter().filter_map(|key| match key.kind {
-            IdKind::Content => Some(Id::Content(key.id.clone())),
-            IdKind::Trace => Some(Id::Trace(key.id.clone())),
-            IdKind::Entry => Some(Id::Entry(key.id.clone())),
-            _ => None,
-        });
-        if self.add(self.sources.logs.find(ids.collect(), MOST_ENTRIES)?) {
-            let content = new.iter().filter(|key| key.kind == IdKind::Content);
-            self.content_read.extend(content.map(|key| key.id.clone()));
-        }
-        Ok(())
+        self.widen(ids).map(drop)
     }
 
     /// Adds each entry's cause. Where no trace holds a pipeline together, it also adds what an entry caused.
     pub fn follow_causes(&mut self) -> Result<(), Error> {
-        let mut asked = std::collections::HashSet::new();
         for _ in 0..LONGEST_CHAIN_OF_CAUSES {
             let known: BTreeSet<_> = self.entries.iter().filter_map(|entry| entry.text("entry_id")).collect();
             let causes = self.entries.iter().filter_map(|entry| entry.text("caused_by"));
             let causes = causes.filter(|cause| !known.contains(cause)).map(|cause| Id::Entry(cause.to_owned()));
             let untraced = self.entries.iter().filter(|entry| entry.text("trace_id").is_none());
             let effects = untraced.filter_map(|entry| Some(Id::CausedBy(entry.text("entry_id")?.to_owned())));
-            let ids: Vec<_> = causes.chain(effects).filter(|id| asked.insert(id.clone())).collect();
-            if ids.is_empty() {
+            if !self.widen(causes.chain(effects).collect())? {
                 return Ok(());
             }
-            self.add(self.sources.logs.find(ids, MOST_ENTRIES)?);
         }
         self.cut.insert(format!("Causes were followed for only {LONGEST_CHAIN_OF_CAUSES} steps."));
         Ok(())
     }
 
-    /// Whether every entry that matched is now in the story.
-    fn add(&mut self, page: Page) -> bool {
-        let is_all = page.total == page.entries.len() as u64;
-        // Two equal lines on one page are two entries. A line from an earlier page is the same one again.
-        let known: BTreeSet<_> = self.entries.iter().map(|entry| (entry.digest, entry.server.clone())).collect();
-        let found = page.entries.iter().map(entry);
-        let mut new: Vec<_> = found.filter(|entry| !known.contains(&(entry.digest, entry.server.clone()))).collect();
-        let room = MOST_ENTRIES - self.entries.len();
-        let is_all = is_all && new.len() <= room;
-        if !is_all {
-            self.cut.insert(format!("It has more than {MOST_ENTRIES} entries. `sealtrail trail get` can list them."));
+    /// The content whose entries are all in the story.
+    pub fn content_read(&self) -> BTreeSet<String> {
+        self.searched.iter().filter_map(|id| if let Id::Content(id) = id { Some(id.clone()) } else { None }).collect()
+    }
+
+    fn content_under(&mut self, prefix: &str) -> Result<Vec<Id>, Error> {
+        let filter = Filter { content_id: Some(prefix.to_owned()), ..Filter::default() };
+        let page = self.sources.logs.get(&filter, Paging::newest(MOST_ENTRIES_OF_A_PREFIX))?;
+        if page.total > page.entries.len() as u64 {
+            self.cut.insert(format!("Only the content of its newest {MOST_ENTRIES_OF_A_PREFIX} entries was followed."));
         }
-        new.truncate(room);
-        self.entries.extend(new.into_iter().rev());
-        is_all
+        Ok(page.entries.into_iter().map(|entry| Id::Content(entry.content_id)).collect())
+    }
+
+    /// Searches for these ids and the earlier ones together, so that entries of one instant keep their log's order.
+    /// Gives whether the story grew.
+    fn widen(&mut self, more: Vec<Id>) -> Result<bool, Error> {
+        let ids: HashSet<_> = self.searched.iter().cloned().chain(more).collect();
+        if ids.len() == self.searched.len() {
+            return Ok(false);
+        }
+        let page = self.sources.logs.find(ids.iter().cloned().collect(), MOST_ENTRIES)?;
+        let (had, is_all) = (self.entries.len(), page.total == page.entries.len() as u64);
+        // The newest entries of a huge trace must not push out those that were asked about.
+        if is_all || had == 0 {
+            self.entries = page.entries.iter().rev().map(entry).collect();
+        }
+        match is_all {
+            true => self.searched = ids,
+            false => {
+                _ = self.cut.insert(format!(
+                    "It reaches more than {MOST_ENTRIES} entries. `sealtrail trail get` can list them."
+                ))
+            }
+        }
+        Ok(self.entries.len() > had)
     }
 }
 

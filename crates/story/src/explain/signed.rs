@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use sealtrail_evidence::event::RunId;
 use sealtrail_narrative::{Record, Run};
 use sealtrail_protocol::ClientError;
-use sealtrail_protocol::messages::{Content, Follow, Key, MOST_KEYS_A_REQUEST, Match, ReadRecord, ReadRecords};
+use sealtrail_protocol::messages::{
+    Content, Follow, Key, MOST_KEYS_A_REQUEST, Match, ReadRecord, ReadRecords, part_of,
+};
 
 use super::Error;
 use super::walk::Walk;
@@ -41,11 +43,12 @@ impl From<&Match> for RunName {
 }
 
 impl Walk<'_> {
-    /// Adds the calls that have these ids, with their runs.
-    pub fn follow(&mut self, keys: &[Key]) -> Result<(), Error> {
+    /// Adds the calls that have these ids, with their runs. Gives the `seq`s of the records that matched.
+    pub fn follow(&mut self, keys: &[Key]) -> Result<BTreeSet<u64>, Error> {
         let new: Vec<_> = keys.iter().filter(|key| self.followed.insert(key)).cloned().collect();
         let matches = self.matches(&new, self.tenant.clone())?;
-        by_run(&matches).into_iter().try_for_each(|(name, seqs)| self.fetch(&name, Extent::Around(seqs)))
+        by_run(&matches).into_iter().try_for_each(|(name, seqs)| self.fetch(&name, Extent::Around(seqs)))?;
+        Ok(matches.iter().map(|found| found.seq).collect())
     }
 
     pub fn matches(&mut self, keys: &[Key], tenant: Option<String>) -> Result<Vec<Match>, ClientError> {
@@ -129,7 +132,14 @@ pub fn read_run(
     };
     let is_whole = read.len() as u64 >= summary.records;
     let mut run = Run::from_records(&read);
-    run.iter_mut().for_each(|run| run.calls_left_out = summary.calls.saturating_sub(run.calls.len() as u64));
+    if let (Some(run), Extent::Around(seqs), false) = (&mut run, extent, is_whole) {
+        // Other calls came only because an artifact changed with them.
+        let meant = read.iter().filter(|record| seqs.contains(&record.event.seq));
+        let parts: BTreeSet<_> = meant.filter_map(|record| part_of(&record.event)).collect();
+        run.calls.retain(|call| parts.contains(&*call.tool_call_id));
+        run.models.retain(|model| parts.contains(model.exchange_id.as_str()));
+        run.calls_left_out = summary.calls.saturating_sub(run.calls.len() as u64);
+    }
     Ok((run, is_whole))
 }
 

@@ -105,7 +105,6 @@ fn names_of_call(call: &Call) -> impl Iterator<Item = Key> {
         Some(IdKind::Ask.of(&call.tool_call_id)),
         Some(IdKind::Decision.of(&call.decision_id)),
         call.approval.as_ref().map(|approval| IdKind::Approval.of(&approval.approval_id)),
-        call.effect.as_ref().map(|effect| IdKind::Effect.of(&effect.idempotency_key)),
     ];
     names.into_iter().flatten().chain(call.entries.iter().map(|link| IdKind::Entry.of(&link.entry_id)))
 }

@@ -3,10 +3,11 @@
 //! It takes the calls and entries that touch the id, then their content and traces, then their runs' families.
 //! It never goes on through the other content of a run or a trace.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use sealtrail_narrative::{Entry, Material, Story, Subject};
 use sealtrail_protocol::messages::{IdKind, Key};
+use sealtrail_trail::Id;
 
 use super::signed::{Extent, Fetched, RunName};
 use super::touch::{self, Wanted};
@@ -22,15 +23,14 @@ pub struct Walk<'a> {
     pub entries: Vec<Entry>,
     /// The ids that the signer was asked about, and those that the logs were searched for.
     pub followed: Wanted,
-    pub searched: Wanted,
-    pub content_read: BTreeSet<String>,
+    pub searched: HashSet<Id>,
     pub cut: BTreeSet<String>,
 }
 
 impl<'a> Walk<'a> {
     pub fn new(sources: Sources<'a>) -> Self {
-        let (runs, entries, followed, searched, content_read, cut) = Default::default();
-        Self { sources, tenant: sources.own_tenant(), runs, entries, followed, searched, content_read, cut }
+        let (runs, entries, followed, searched, cut) = Default::default();
+        Self { sources, tenant: sources.own_tenant(), runs, entries, followed, searched, cut }
     }
 
     pub fn keep_to(&mut self, tenant: &str) {
@@ -38,9 +38,11 @@ impl<'a> Walk<'a> {
     }
 
     pub fn story(mut self, subject: Subject, start: &Key) -> Result<Story, Error> {
-        self.begin_at(start)?;
+        self.search_logs(std::slice::from_ref(start))?;
+        let matched = self.follow(std::slice::from_ref(start))?;
+        self.read_whole_runs(start)?;
         self.pair_asks_with_calls()?;
-        let near = self.ids_of(&self.names_of(start), true);
+        let near = self.ids_of(&self.names_of(start, &matched), true);
         self.take(&near)?;
 
         // One piece of content has one story, whichever of its ids is asked for: it holds all of its traces.
@@ -58,11 +60,8 @@ impl<'a> Walk<'a> {
         self.finish(subject)
     }
 
-    /// Fetches what touches the id itself.
-    fn begin_at(&mut self, start: &Key) -> Result<(), Error> {
-        self.search_logs(std::slice::from_ref(start))?;
-        self.follow(std::slice::from_ref(start))?;
-        // These ids are about runs as a whole, so every call of those runs touches them.
+    /// Some ids are about runs as a whole, so every call of those runs touches them.
+    fn read_whole_runs(&mut self, start: &Key) -> Result<(), Error> {
         let is_about = |fetched: &Fetched| match start.kind {
             IdKind::Run => !fetched.run.is_remark(),
             IdKind::Trace => {
@@ -85,8 +84,12 @@ impl<'a> Walk<'a> {
     }
 
     /// The id itself and, where it names calls, their call ids: a call keeps its id from the model to each gate.
-    fn names_of(&self, start: &Key) -> Wanted {
-        let wanted = Wanted::from_iter([start.clone()]);
+    fn names_of(&self, start: &Key, matched: &BTreeSet<u64>) -> Wanted {
+        // A record holds only a commitment to an idempotency key, so only the signer can say which calls had one.
+        let calls = self.runs.values().flat_map(|fetched| &fetched.run.calls);
+        let decisions =
+            calls.filter(|call| matched.contains(&call.seq)).map(|call| IdKind::Decision.of(&call.decision_id));
+        let wanted = decisions.chain([start.clone()]).collect();
         let names = self.runs.values().flat_map(|fetched| touch::call_ids(&fetched.run, &wanted));
         names.chain([start.clone()]).collect()
     }
@@ -108,7 +111,7 @@ impl<'a> Walk<'a> {
         }
         let keys = &keys[..keys.len().min(MOST_IDS_FOLLOWED)];
         self.search_logs(keys)?;
-        self.follow(keys)
+        self.follow(keys).map(drop)
     }
 
     /// The ids that lead to the calls that wrote the story's entries, where those are not in it yet.
@@ -130,9 +133,9 @@ impl<'a> Walk<'a> {
             let visible: BTreeSet<&str> = self.runs.keys().map(|name| &*name.run_id).collect();
             self.entries.retain(|entry| entry.run_id().is_none_or(|run| visible.contains(run)));
         }
+        let content_read = self.content_read();
         let runs = self.runs.into_values().map(|fetched| fetched.run).collect();
-        let material =
-            Material { subject, runs, entries: self.entries, content_read: self.content_read, cut: self.cut };
+        let material = Material { subject, runs, entries: self.entries, content_read, cut: self.cut };
         let mut story = Story::new(material);
         super::pairing::compare_arguments(self.sources.signer, &mut story)?;
         Ok(story)

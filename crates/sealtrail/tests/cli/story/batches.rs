@@ -89,3 +89,24 @@ fn a_scope_of_many_pages_loses_nothing_and_an_empty_one_is_skipped() {
     let empty = sealed(&world, "\n", "");
     assert_eq!(world.sandbox.run(&["--json", "batch", "close", &empty]).exits(1).json()["status"], "skipped");
 }
+
+#[test]
+fn a_bundle_names_the_lost_item_and_tells_its_story_with_no_home() {
+    let world = World::new();
+    let run = sealed(&world, "a\nlost\n", "");
+    world.json(&format!("batch report {run} a --completed"));
+    world.sandbox.run(&["batch", "close", &run]).exits(1);
+    world.json(&format!("record eval --scenario nightly --run {run} --failed"));
+    world.json(&format!("export {run} -o batch.tkb"));
+    world.json("trust -o trust.json");
+    assert_says(
+        &world.sandbox.run(&words("verify batch.tkb --trust trust.json --strict")).exits(3).stdout,
+        &["`lost` failed"],
+    );
+
+    let (elsewhere, bundle) = (crate::sandbox(), world.sandbox.path("project/batch.tkb"));
+    let told = elsewhere.run(&["explain", bundle.to_str().unwrap()]).exits(0);
+    assert_says(&told.stdout, &["The batch is partial", "nightly failed", "lost failed (unknown: never reported)"]);
+    elsewhere.write("project/cut.tkb", &std::fs::read(bundle).unwrap()[..900]);
+    assert_says(&elsewhere.run(&["explain", "cut.tkb"]).exits(2).stderr, &["is not intact"]);
+}

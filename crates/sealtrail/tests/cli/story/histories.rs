@@ -33,7 +33,7 @@ fn each_id_of_a_call_gives_its_whole_story_and_nothing_else() {
     let world = World::new();
     let tool = prop::sample::select(&["post", "refund", "purge"]);
     let moves = prop::collection::vec((0..PIPELINES, 0..RUNS, tool, prop::option::of(0..2usize), any::<bool>()), 1..10);
-    let config = Config { cases: 10, rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..Config::default() };
+    let config = Config { cases: 20, rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..Config::default() };
     let check = |moves: Vec<Move>| {
         play(&world, &moves).iter().try_for_each(|pipeline| {
             let mut stories = pipeline.ids.iter().map(|id| (id, story(&world, id)));
@@ -61,7 +61,7 @@ fn story(world: &World, id: &str) -> Value {
 }
 
 fn play(world: &World, moves: &[Move]) -> [Pipeline; PIPELINES] {
-    let mut pipelines = std::array::from_fn(|_| Pipeline { content: new_id("feed:post:"), ..Pipeline::default() });
+    let mut pipelines = std::array::from_fn(|_| Pipeline { content: new_id("feed:post:p"), ..Pipeline::default() });
     let mut runs: [[_; RUNS]; PIPELINES] = Default::default();
     for &(index, place, tool, trace, succeeds) in moves {
         let pipeline: &mut Pipeline = &mut pipelines[index];
@@ -73,7 +73,7 @@ fn play(world: &World, moves: &[Move]) -> [Pipeline; PIPELINES] {
                 run.artifacts.insert("prompt".into(), "v7".into());
             })
         });
-        let trace_id = trace.map(|trace| format!("{}-{trace}", &pipeline.content[11..]));
+        let trace_id = trace.map(|trace| format!("{}-{trace}", &pipeline.content[12..]));
         let once = Some(Once { key: new_id("key"), ..Once::default() });
         let call = Gate { trace_id, once, ..about(tool, &pipeline.content) };
         let made = world.make(run, &call, if succeeds { Outcome::Ok } else { Outcome::NotDone });
