@@ -1,31 +1,52 @@
 //! Counts distinct content ids by their 128-bit hashes, one cache-sized shard at a time.
 
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+
 use foldhash::HashSet;
 
+use crate::error::Doing;
 use crate::{Result, parallel};
 
 const SHARDS: usize = 256;
-/// A shard's repeats are only worth removing once all shards together take some tens of megabytes.
-const SHARD_GROWTH: usize = 2048;
+/// Each time a thread holds this many hashes, they go to a temporary file.
+const MOST_HELD: usize = if cfg!(test) { 50 } else { 1 << 20 };
 
 /// The ids that one thread has met.
 #[derive(Default)]
 pub struct Distinct<'a> {
-    scanned: Vec<Vec<u128>>,
+    /// By shard.
+    held: Vec<Vec<u128>>,
+    added: usize,
+    spilled: Vec<Spill>,
     /// A segment's sorted hashes, and which of them count. `None` is all.
     indexed: Vec<(&'a [u128], Option<Vec<bool>>)>,
 }
 
+struct Spill {
+    file: File,
+    /// How many hashes come before each shard, and how many it has.
+    shards: Vec<(usize, usize)>,
+}
+
 impl<'a> Distinct<'a> {
     pub fn add(&mut self, hash: u128) {
-        self.scanned.resize(SHARDS, Vec::new());
-        let shard = &mut self.scanned[shard_of(hash)];
-        if shard.len() == shard.capacity() && shard.len() >= SHARD_GROWTH * 2 {
-            shard.sort();
-            shard.dedup();
-            shard.reserve_exact(SHARD_GROWTH.max(shard.len() / 8));
+        self.held.resize(SHARDS, Vec::new());
+        let shard = &mut self.held[shard_of(hash)];
+        // The steps of one piece of content follow each other closely.
+        if shard.last() == Some(&hash) {
+            return;
         }
         shard.push(hash);
+        self.added += 1;
+        // With no room for a file, they stay in memory.
+        if self.added.is_multiple_of(MOST_HELD)
+            && let Ok(spill) = Spill::new(&self.held)
+        {
+            self.spilled.push(spill);
+            self.held.iter_mut().for_each(Vec::clear);
+        }
     }
 
     pub fn add_sorted(&mut self, hashes: &'a [u128], counted: Option<Vec<bool>>) {
@@ -34,18 +55,18 @@ impl<'a> Distinct<'a> {
 
     pub fn count(all: &[Self], entries: u64) -> Result<u64> {
         let shards: Vec<_> = (0..SHARDS).collect();
-        let counts =
-            parallel::fold(&shards, entries > 50_000, <(u64, HashSet<u128>)>::default, |(count, set), shard| {
-                set.clear();
-                all.iter().for_each(|distinct| distinct.pour(*shard, set));
-                *count += set.len() as u64;
-                Ok(())
-            })?;
+        let count_shard = |(count, set): &mut (u64, HashSet<u128>), shard: &usize| {
+            set.clear();
+            let poured = all.iter().try_for_each(|distinct| distinct.pour(*shard, set));
+            *count += set.len() as u64;
+            poured.or_else(|error| Err(error).doing("read a file in", &std::env::temp_dir()))
+        };
+        let counts = parallel::fold(&shards, entries > 50_000, Default::default, count_shard)?;
         Ok(counts.iter().map(|(count, _)| count).sum())
     }
 
-    fn pour(&self, shard: usize, set: &mut HashSet<u128>) {
-        set.extend(self.scanned.get(shard).into_iter().flatten());
+    fn pour(&self, shard: usize, set: &mut HashSet<u128>) -> io::Result<()> {
+        set.extend(self.held.get(shard).into_iter().flatten());
         for (hashes, counted) in &self.indexed {
             let [start, end] = [shard, shard + 1].map(|edge| hashes.partition_point(|hash| shard_of(*hash) < edge));
             match counted {
@@ -53,6 +74,26 @@ impl<'a> Distinct<'a> {
                 None => set.extend(&hashes[start..end]),
             }
         }
+        self.spilled.iter().try_for_each(|spill| spill.shard(shard).map(|hashes| set.extend(hashes)))
+    }
+}
+
+impl Spill {
+    fn new(held: &[Vec<u128>]) -> io::Result<Self> {
+        let (mut file, mut shards, mut before) = (tempfile::tempfile()?, Vec::new(), 0);
+        for hashes in held {
+            file.write_all(bytemuck::cast_slice(hashes))?;
+            shards.push((before, hashes.len()));
+            before += hashes.len();
+        }
+        Ok(Self { file, shards })
+    }
+
+    fn shard(&self, shard: usize) -> io::Result<Vec<u128>> {
+        let (before, count) = self.shards[shard];
+        let mut hashes = vec![0; count];
+        self.file.read_exact_at(bytemuck::cast_slice_mut(&mut hashes), (before * size_of::<u128>()) as u64)?;
+        Ok(hashes)
     }
 }
 

@@ -225,3 +225,11 @@ fn check_finds_an_edit_that_metadata_head_and_tail_miss() {
     assert!(is_edited());
     assert!(reader.is_used("a:b:edit", None).unwrap());
 }
+
+#[test]
+fn content_ids_are_counted_once_when_there_are_too_many_to_hold() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("trail.jsonl");
+    fs::write(&path, posts(700) + &posts(900)).unwrap();
+    assert_eq!(Reader::new(Logs::file(path)).stats(&Filter::default(), None).unwrap().unique_content_ids, 900);
+}
