@@ -93,5 +93,7 @@ def phoenix():
 
 for server, action, cause, details in STEPS:
     ids = ["--trace-id", TRACE, "--entry-id", action, *(["--caused-by", cause] if cause else [])]
-    sealtrail("trail", "mark", "a:b:1", action, "--requester", "r", "--server", server, "--details", json.dumps(details), *ids)
+    sealtrail(
+        "trail", "mark", "a:b:1", action, "--requester", "r", "--server", server, "--details", json.dumps(details), *ids
+    )
 {"decoder": decoder, "phoenix": phoenix}[sys.argv[1]]()

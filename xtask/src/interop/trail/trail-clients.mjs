@@ -26,7 +26,12 @@ async function exercise(client, transport, version) {
 
   const call = async (name, args) => (await client.callTool({ name, arguments: args })).structuredContent;
   const content_id = `shop:image:${++posts}`;
-  const entry = await call("mark_trail", { content_id, action: "posted", requester: "r", details: { title: "\ud83c" } });
+  const entry = await call("mark_trail", {
+    content_id,
+    action: "posted",
+    requester: "r",
+    details: { title: "\ud83c" },
+  });
   assert.deepEqual(await call("get_trail", { content_id }), { entries: [entry], total: 1 });
   assert.equal((await call("get_trail_stats", {})).total_entries, posts);
   assert.deepEqual(await call("get_unused_ids", { content_ids: [content_id, "a:b:c"] }), { unused: ["a:b:c"] });

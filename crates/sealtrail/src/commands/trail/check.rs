@@ -1,5 +1,7 @@
 //! `sealtrail trail check`
 
+use sealtrail_protocol::Client;
+use sealtrail_story::audit::audit;
 use sealtrail_text::printable;
 use sealtrail_trail::Problem;
 use serde::Serialize;
@@ -14,7 +16,13 @@ struct Report<'a> {
 
 pub fn run(paths: &Paths, output: Output) -> Outcome {
     let reader = paths.reader()?;
-    let problems = reader.check()?;
+    let (mut problems, signer) = (reader.check()?, Client::from_env()?);
+    // A comparison that could not be made is no pass.
+    problems.extend(audit(&signer, &reader).unwrap_or_else(|error| {
+        let message = format!("the lines could not be compared with their signed digests: {error}");
+        vec![Problem { file: signer.home().root().to_owned(), line: 0, kind: "not-compared", message }]
+    }));
+    problems.sort();
     warn_if_empty(&reader, problems.len() as u64)?;
     let here = std::env::current_dir().unwrap_or_default();
     output.print(&Report { problems: &problems }, |out| {

@@ -37,7 +37,7 @@ pub enum Trail {
     Stats(Box<stats::Stats>),
     /// Exit 0 if the content was posted, and 1 if not
     Used(used::Used),
-    /// Find bad lines, duplicate posts and stopped traces; exit 1 if there are any
+    /// Find bad or edited lines, duplicate posts and stopped traces; exit 1 if there are any
     Check(Paths),
     /// Build the index now; queries also do so by themselves
     Index(Paths),

@@ -50,6 +50,15 @@ fn a_real_servers_log_is_read_whole_and_its_double_post_found() {
 }
 
 #[test]
+fn check_does_not_pass_when_the_signer_cannot_be_asked() {
+    let sandbox = sandbox();
+    sandbox.write("project/data/trail.jsonl", numbered(1));
+    let mut check = sandbox.command(&words("trail check --json"));
+    let report = Finished::of(check.env("SEALTRAIL_SIGNER", sandbox.path("absent.sock")), b"").exits(1).json();
+    assert_eq!(report["problems"][0]["kind"], "not-compared");
+}
+
+#[test]
 fn bad_input_is_an_error_that_names_it() {
     let sandbox = sandbox();
     for (line, named) in [
