@@ -65,7 +65,7 @@ fn beside_tracekit(workspace: &Workspace) -> Result<()> {
 
 fn growth(workspace: &Workspace) -> Result<()> {
     let sandbox = workspace.sandbox();
-    let (mut subject, mut records) = (sealtrail(&sandbox, true), 0);
+    let (mut subject, mut records) = (sealtrail(&sandbox, true), 0_usize);
     for size in [10_000, if workspace.full { 5_000_000 } else { 200_000 }] {
         let running = subject.start()?;
         while records < size {

@@ -61,7 +61,7 @@ fn a_saved_policy_holds_for_the_next_call_and_a_broken_one_denies_all() {
 
 #[test]
 fn a_limit_counts_across_runs_and_restarts() {
-    let policy = "[[rule]]\nid = 'budget'\ntool = 'refund'\ndecision = 'deny'\nlimit = { sum = 'args.eur', max = 100, window = '1h' }";
+    let policy = "[[rule]]\nid = 'budget'\ntool = 'refund'\ndecision = 'deny'\nlimit = { sum = 'args.eur', max = 100, window = '1h', per = 'agent' }";
     let signer = Signer::with("", policy);
     permitted(&signer.run("agent"), &call("refund", r#"{"eur": 60}"#));
     signer.crash_and_restart();
