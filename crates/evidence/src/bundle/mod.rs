@@ -1,9 +1,11 @@
 //! The `.tkb` container: its file names and limits, and reading and writing it as a stream.
 
+mod forgery;
 mod reader;
 mod writer;
 mod zip;
 
+pub use forgery::forge;
 pub(crate) use reader::{BundleReader, ReadError};
 pub use writer::{BundleWriter, Proofs, RunSet, RunSetLeaf, WriteError};
 

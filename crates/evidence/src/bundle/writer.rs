@@ -119,6 +119,11 @@ impl<W: Write> BundleWriter<W> {
         self.file(KEYS, key_lines)?;
         self.file(&checkpoint, note.as_bytes())?;
         self.json(PROOFS, &json!({ "checkpoint": checkpoint, "tree_size": tree_size, "inclusion": inclusion }))?;
+        self.close()
+    }
+
+    /// Adds the manifest of every file so far.
+    pub(super) fn close(mut self) -> Result<W, WriteError> {
         let manifest = json!({
             "format": FORMAT,
             "verifier_min_version": VERSION_NEEDED,
@@ -142,7 +147,7 @@ impl<W: Write> BundleWriter<W> {
         self.file(name, &serde_json::to_vec(value).map_err(io::Error::from)?)
     }
 
-    fn file(&mut self, name: &str, content: &[u8]) -> Result<(), WriteError> {
+    pub(super) fn file(&mut self, name: &str, content: &[u8]) -> Result<(), WriteError> {
         if content.len() > MAX_FILE_BYTES {
             return Err(WriteError::TooLarge("64 MiB a file"));
         }

@@ -1,6 +1,7 @@
 //! The commands, grouped by the part of the product that they drive.
 
 mod capture;
+mod demo;
 mod evidence;
 mod hooks;
 mod policy;
@@ -12,6 +13,8 @@ use crate::output::{Outcome, Output};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    #[command(flatten)]
+    Demo(demo::Command),
     #[command(flatten)]
     Capture(capture::Command),
     #[command(flatten)]
@@ -31,6 +34,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, output: Output) -> Outcome {
         match self {
+            Self::Demo(command) => command.run(output),
             Self::Capture(command) => command.run(output),
             Self::Hooks(command) => command.run(output),
             Self::Story(command) => command.run(output),

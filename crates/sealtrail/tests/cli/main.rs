@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking, in its helpers too")]
 
 mod capture;
+mod demo;
 mod evidence;
 mod hooks;
 mod policy;
