@@ -62,6 +62,7 @@ fn tls_of(signer: &Signer) -> io::Result<&Tls> {
 }
 
 fn server_config(tls: &Tls) -> io::Result<ServerConfig> {
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc would double the build time")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let builder = ServerConfig::builder_with_provider(Arc::clone(&provider))
         .with_safe_default_protocol_versions()
