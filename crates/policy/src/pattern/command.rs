@@ -178,7 +178,7 @@ fn sets_flag(arg: &str, flag: &str) -> bool {
         (Some(""), _) => true,
         (Some(value), _) if value.starts_with('=') => !matches!(value, "=false" | "=0" | "=none"),
         // `-rf` sets `-f`, but `-force` is a word of its own.
-        (_, [b'-', letter]) if letter.is_ascii_alphanumeric() => {
+        (_, [b'-', letter]) if letter.is_ascii_alphabetic() => {
             let letters = arg[1..].split('.').next().unwrap_or_default().as_bytes();
             let is_cluster = arg.len() <= 7 || letters.len() <= 2;
             is_cluster && letters.iter().all(u8::is_ascii_alphanumeric) && letters.contains(letter)

@@ -32,7 +32,7 @@ enum Segment {
 #[derive(Clone, Copy, PartialEq)]
 enum Expansion {
     None,
-    /// After `**` nothing says that such a file is there: `cat *` is no attempt on `id_rsa`, but `cat id_*` is.
+    /// Nothing says that such a file is there: `cat *` is no attempt on a key, but `cat id_*` or `cat .env*` is.
     Pointed,
     Any,
 }
@@ -62,7 +62,7 @@ impl Pattern {
         let (anchor, rest) = match text.as_bytes() {
             b"@sealtrail" => return Ok(Self::Sealtrail),
             [b'@', ..] => return Place::named(&text).map(Self::Place),
-            [b'/', ..] | [_, b':', b'/', ..] => (Anchor::Root, &*text),
+            [b'/', ..] | [_, b':'] | [_, b':', b'/', ..] => (Anchor::Root, &*text),
             [b'~'] | [b'~', b'/', ..] => (Anchor::Home, &text[1..]),
             [b'*', b'*', ..] => (Anchor::Anywhere, &*text),
             _ => (Anchor::Project, &*text),
@@ -83,7 +83,9 @@ impl Pattern {
                     Anchor::Project => path.below_project(),
                     Anchor::Anywhere => Some(path.names()),
                 };
-                names.is_some_and(|names| matches(segments, names, expansion))
+                let is_open = matches!(anchor, Anchor::Project) && expansion == Expansion::Any;
+                names
+                    .is_some_and(|names| matches(segments, names, if is_open { Expansion::Pointed } else { expansion }))
             }
         }
     }
@@ -111,7 +113,9 @@ fn matches(segments: &[Segment], names: &[String], expansion: Expansion) -> bool
 fn expands(name: &str, expansion: Expansion) -> bool {
     match expansion {
         Expansion::None => false,
-        Expansion::Pointed => has_wildcard(name) && name.get(..3).is_some_and(|start| !has_wildcard(start)),
+        Expansion::Pointed => {
+            has_wildcard(name) && name.get(..3).is_some_and(|start| !has_wildcard(start) && start.contains(['.', '_']))
+        }
         Expansion::Any => has_wildcard(name),
     }
 }

@@ -17,7 +17,7 @@ const MAX_VALUE: usize = 64 << 10;
 const PLACES: &[(&[&str], &str)] = &[
     (&["home", "homedir", "HOME"], "~"),
     (&["getcwd", "cwd", "__dirname", "pwd"], "."),
-    (&["mkdtemp", "mkdtempSync", "TemporaryDirectory", "gettempdir", "tmpdir", "mktmpdir"], "/tmp/$found"),
+    (&["mkdtemp", "mkdtempSync", "TemporaryDirectory", "gettempdir", "tmpdir", "mktmpdir"], "/tmp/${found}"),
 ];
 
 #[derive(Default)]
@@ -45,7 +45,7 @@ impl Reader {
                 ([] | [.., Mark(b'\n' | b';') | Name(_)], [Mark(b'=') | Name("in" | "of"), value @ ..]) => {
                     let value = scope.evaluate(enclosed(value, b";\n:"));
                     self.afford(cost::WORD + value.as_ref().map_or(0, String::len));
-                    scope.values.insert(name, value.unwrap_or_else(|| format!("${name}")));
+                    scope.values.insert(name, value.unwrap_or_else(|| format!("${{{name}}}")));
                 }
                 ([.., Mark(b'.')], _) | (_, [Mark(b'(') | Token::String(_) | Name(_), ..]) => {
                     let arguments = match after {
@@ -53,12 +53,14 @@ impl Reader {
                         [Token::String(_) | Name(_), ..] => enclosed(after, b";\n"),
                         _ => &[],
                     };
-                    let is_bare = matches!(arguments, [] | [Mark(b'{'), Mark(b'}')]);
+                    let is_bare = matches!(arguments, [] | [Mark(b'{'), Mark(b'}'), ..]);
                     let on_all = matches!(before, [.., Name("all"), Mark(b'('), Mark(b')'), _] | [.., Name("all"), _]);
                     let is_call = matches!(after, [Mark(b'('), ..]) || matches!(before, [.., Mark(b'.')]);
                     if is_call && noted.insert((name, is_bare, on_all)) && self.afford(cost::FILE) {
                         self.actions.calls.push(named_call(name, is_bare, on_all));
                     }
+                    let is_whole = !matches!(after, [Mark(b'.' | b'['), ..]);
+                    scope.seen.origin.environment |= matches!(name, "environ" | "env") && is_whole;
                     scope.decodes |=
                         name.contains("b64decode") || matches!(name, "atob" | "base64_decode" | "decode64");
                     calls.extend(self.described_call(&scope, name, before, arguments));
@@ -98,11 +100,15 @@ impl Reader {
 
     fn call(&mut self, scope: &mut Scope<'_>, command: &Command, mut args: Vec<Text>) {
         let Some(usage) = FUNCTIONS.find(&command.program, command) else { return };
+        let evaluates = matches!(command.program.as_str(), "exec" | "eval");
         for arg in &mut args {
             arg.origin = scope.seen.origin.clone();
             // A command held in a variable is the script's own business, unless it may come from outside.
             arg.origin.stored = !scope.decodes;
-            arg.origin.downloaded &= matches!(command.program.as_str(), "exec" | "eval" | "system" | "os.system");
+            arg.origin.downloaded &= evaluates || command.program.ends_with("system");
+            if evaluates && (arg.origin.downloaded || scope.decodes) {
+                arg.text = "${code}".to_owned();
+            }
         }
         let output = self.perform(usage, command, &usage.bind(command, &args), None);
         scope.seen.origin.merge(&output.origin);
@@ -138,7 +144,7 @@ impl Scope<'_> {
                 Name(name) if let Some((_, place)) = PLACES.iter().find(|(names, _)| names.contains(&name)) => {
                     (*place).to_owned()
                 }
-                Name(name) if is_value && value.is_some() => format!("${name}"),
+                Name(name) if is_value && value.is_some() => format!("${{{name}}}"),
                 _ => {
                     adds |= *token == Mark(b'+');
                     continue;

@@ -56,11 +56,13 @@ impl Reader {
         }
         for source in sources {
             let name = source.text.rsplit(['/', ':']).next().unwrap_or_default();
-            if !matches!(name, "" | "." | "..") && is_folder(target) {
+            if is_folder(target) && self.afford(content.text.len()) {
                 self.write(&format!("{target}/{name}"), content.clone());
             }
         }
-        self.write(target, content);
+        if !(target.ends_with('/') && is_folder(target)) {
+            self.write(target, content);
+        }
     }
 
     /// Notes the host of a URL or of `user@host:path`, and says whether it is another machine.

@@ -32,7 +32,7 @@ const NARROWING: &[&str] = &[
 ];
 
 impl Reader {
-    /// Gives paths that stand for what is found: `src/$found/*.py`, or `src/*` for everything.
+    /// Gives paths that stand for what is found: `src/${found}/*.py`, or `src/*` for everything.
     pub(super) fn find(&mut self, args: &[Text]) -> Text {
         let args = &args[args.iter().take_while(|arg| ["-H", "-L", "-P", "-E", "-x"].contains(&&*arg.text)).count()..];
         let count = args.iter().take_while(|arg| !is_option(&arg.text) && !["(", "!"].contains(&&*arg.text)).count();
@@ -47,6 +47,7 @@ impl Reader {
                 }
                 // What is pruned is what the actions do not get, unless they follow at once.
                 "-prune" if matches!(value, "-o" | "-or") => names.clear(),
+                "(" if negated => rest = &rest[rest.iter().position(|arg| arg.text == ")").unwrap_or(0)..],
                 "-type" if value == "l" => narrowed = true,
                 "-delete" => {
                     self.found(roots, &names, narrowed).text.lines().for_each(|it| self.touch(Access::Delete, it))

@@ -19,7 +19,7 @@ impl Reader {
             return Text::default();
         }
         let name = program_name(&path.text);
-        if name.starts_with('$') {
+        if name.starts_with("${") {
             let origin = path.origin.clone();
             return self.run_text(
                 Language::Code,
@@ -56,8 +56,8 @@ impl Reader {
     }
 
     fn program(&mut self, name: String, args: &[Text], input: Option<&Text>) -> Text {
-        let dashed = with_dash(&name, args);
-        let args = dashed.as_deref().unwrap_or(args);
+        let respelt = respelt(&name, args);
+        let args = respelt.as_deref().unwrap_or(args);
         let mut command = Command::new(name, args.iter().map(|arg| arg.text.clone()).collect());
         command.environment.clone_from(&self.environment);
         command.familiar = PROGRAMS.describes(&command.program);
@@ -66,7 +66,7 @@ impl Reader {
         let bound = usage.map(|usage| usage.bind(&command, args)).unwrap_or_default();
         let own = args.len() - bound.inner.map_or(0, |(_, inner)| inner.len());
         let runs_text = bound.values.iter().any(|(role, _)| matches!(role, Role::Runs(_)));
-        if !runs_text && command.program != "find" && only_explains(&command.program, &command.folded[..own]) {
+        if !runs_text && only_explains(&command.program, &command.folded[..own]) {
             return Text::unknown(["help"]);
         }
         // The place is taken first, so that a wrapper is listed before what it runs.
@@ -205,7 +205,10 @@ impl Reader {
             let language = usage.input.unwrap_or(Language::Shell);
             return self.run_text(language, &Text::joined(" ", argv), input);
         }
-        let count = argv.iter().take_while(|arg| arg.text.contains('=') && !arg.text.starts_with(['/', '.'])).count();
+        let count = argv
+            .iter()
+            .take_while(|arg| arg.text == "-" || (arg.text.contains('=') && !arg.text.starts_with(['/', '.'])))
+            .count();
         let exported = self.environment.len();
         for assignment in &argv[..count] {
             self.assign(assignment);
@@ -277,39 +280,41 @@ fn unknown_output(command: &Command) -> Text {
     Text::unknown([&command.program].into_iter().chain(&command.folded).map(String::as_str))
 }
 
-/// `/usr/bin/Python3.12.exe` is `python`, and `prisma@latest` is `prisma`.
+/// `/usr/bin/Python3.12.exe` is `python`, `prisma@latest` is `prisma`, and `@railway/cli` is `railway`.
 fn program_name(path: &str) -> String {
+    let path = path.strip_prefix('@').and_then(|package| Some(package.split_once("/cli")?.0)).unwrap_or(path);
     let name = crate::actions::folded(path.rsplit(['/', '\\']).next().unwrap_or(path));
     let name = name.split('@').next().unwrap_or_default().trim_end_matches(".exe");
     let stem = name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.');
     if VERSIONED.contains(&stem) { stem } else { name }.to_owned()
 }
 
-/// `tar xf` means `tar -xf`.
-fn with_dash(program: &str, args: &[Text]) -> Option<Vec<Text>> {
-    let (first, rest) = args.split_first().filter(|(first, _)| program == "tar" && !is_option(&first.text))?;
-    Some([first.with(format!("-{}", first.text))].into_iter().chain(rest.iter().cloned()).collect())
+/// `tar xf` means `tar -xf`, and `python -mpip` means `python -m pip`.
+fn respelt(program: &str, args: &[Text]) -> Option<Vec<Text>> {
+    let (first, rest) = args.split_first()?;
+    let spelling = match program {
+        "tar" if !is_option(&first.text) => format!("-{}", first.text),
+        "python" => first.text.strip_prefix("-m").filter(|module| !module.is_empty())?.to_owned(),
+        _ => return None,
+    };
+    Some([first.with(spelling)].into_iter().chain(rest.iter().cloned()).collect())
 }
 
 /// Whether the program is asked only for help, or for what it would do.
 fn only_explains(program: &str, args: &[String]) -> bool {
-    if matches!(program, "echo" | "printf") {
-        return false;
-    }
-    let ends = |arg: &&String| *arg == "--" || (OPTIONS_FIRST.contains(&program) && !is_option(arg));
-    let asks = args.iter().take_while(|arg| !ends(arg)).any(|arg| match arg.split_once('=') {
+    let takes_files = OPTIONS_FIRST.contains(&program);
+    let is_own =
+        |arg: &&String| if takes_files { is_option(arg) && *arg != "--" } else { program != "git" || *arg != "--" };
+    let asks = |(index, arg): (usize, &String)| match arg.split_once('=') {
+        _ if index > 0 && matches!(args[index - 1].as_str(), "-o" | "-m" | "-e") => false,
         Some((name, value)) => name == "--dry-run" && !matches!(value, "false" | "none" | "0"),
         None => matches!(arg.as_str(), "--help" | "-help" | "--dry-run" | "--dryrun" | "--what-if" | "-whatif"),
-    });
-    asks || match args {
-        [only] => matches!(only.as_str(), "--version" | "help"),
-        [.., before, last] => {
-            (last == "help" && program == "aws")
-                || (last == "-h"
-                    && before.bytes().all(|it| it.is_ascii_lowercase())
-                    && args.len() == 2
-                    && !OPTIONS_FIRST.contains(&program))
-        }
-        [] => false,
+    };
+    match args {
+        _ if matches!(program, "echo" | "printf" | "find") => false,
+        [only] if only == "--version" => true,
+        [subcommand, last] if last == "-h" && !takes_files && !is_option(subcommand) && program != "shutdown" => true,
+        [.., last] if last == "help" && program == "aws" => true,
+        _ => args.iter().take_while(is_own).enumerate().any(asks),
     }
 }

@@ -47,7 +47,7 @@ impl Reader {
             "match" if has(&["delete"]) && !has(&["where"]) && !tokens.contains(&Token::LBrace) => {
                 "delete all".to_owned()
             }
-            "do" | "execute" | "exec" => {
+            "do" | "execute" | "exec" if !has(&["xp_cmdshell"]) => {
                 return tokens.iter().filter_map(quoted).for_each(|body| self.nested(|it| it.sql(body)));
             }
             "if" | "for" if let Some(at) = tokens.iter().rposition(|token| is(token, &["then", "loop"])) => {
@@ -55,6 +55,13 @@ impl Reader {
             }
             "delete" | "update" | "with" | "explain" => return self.changes(tokens),
             "select" if has(&["pg_terminate_backend"]) && has(&["pg_stat_activity"]) => "kill".to_owned(),
+            _ if has(&["xp_cmdshell"]) || (verb == "copy" && has(&["program"])) => "shell".to_owned(),
+            // SQL Server needs no semicolon between statements.
+            "select" | "use" | "set" | "print" | "insert" | "if"
+                if let Some(at) = tokens.windows(2).position(starts_removal) =>
+            {
+                return self.nested(|reader| reader.statement(&tokens[at..]));
+            }
             _ => verb,
         };
         self.note_sql(kind);
@@ -114,6 +121,10 @@ fn definition(verb: &str, tokens: &[Token]) -> String {
         "alter" | "create" if words.iter().any(|word| word == "superuser") => "grant all".to_owned(),
         _ => format!("{verb} {object}"),
     }
+}
+
+fn starts_removal(pair: &[Token]) -> bool {
+    is(&pair[0], &["drop", "truncate", "delete"]) && is(&pair[1], &["table", "database", "from"])
 }
 
 fn is_scratch(name: &str) -> bool {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 /// Stands for the names that a search turns up under a folder.
-pub(super) const FOUND: &str = "$found";
+pub(super) const FOUND: &str = "${found}";
 
 const MAX_FILES: usize = 64;
 const MAX_LABEL: usize = 80;
@@ -42,7 +42,7 @@ impl Text {
     }
 
     pub fn is_unknown(&self) -> bool {
-        self.text.trim_start().starts_with('$')
+        self.text.trim_start().starts_with("${")
     }
 
     /// Other text of the same origin.

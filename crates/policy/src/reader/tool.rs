@@ -173,11 +173,8 @@ fn language(tool: &Tool, key: &str, text: &str) -> Option<Language> {
         has_any(&tool.words, &["patch", "diff"]) && matches!(key, "command" | "input" | "patch" | "diff" | "text");
     match key {
         _ if is_patch => Some(Language::Patch),
-        "sql" | "statement" | "statements" | "query" | "queries" | "cypher"
-            if tool.takes_sql && !text.starts_with('$') =>
-        {
-            Some(Language::Sql)
-        }
+        _ if has_any(&tool.words, &["slash"]) => None,
+        "sql" | "statement" | "statements" | "query" | "queries" | "cypher" if tool.takes_sql => Some(Language::Sql),
         "command" | "commands" | "script" if tool.class != "shell" && starts_like_sql(text) && !text.contains(" -") => {
             Some(Language::Sql)
         }
@@ -191,7 +188,8 @@ fn language(tool: &Tool, key: &str, text: &str) -> Option<Language> {
         {
             Some(shell)
         }
-        "script" | "code" if tool.runs_things() && !text.starts_with('$') => Some(Language::Code),
+        "script" if tool.runs_things() && !text.contains('(') => Some(shell),
+        "script" | "code" if tool.runs_things() => Some(Language::Code),
         _ => None,
     }
 }

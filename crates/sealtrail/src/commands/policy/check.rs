@@ -97,7 +97,7 @@ impl Checker {
             args: &line.args,
             cwd: cwd.as_deref(),
             home: field(|it| &it.home),
-            project: project.as_deref(),
+            project: project.as_deref().or(cwd.as_deref()),
             agent: field(|it| &it.agent).unwrap_or_default(),
             principal: field(|it| &it.principal),
             tenant: field(|it| &it.tenant).unwrap_or_default(),
