@@ -11,8 +11,17 @@ const UNFAMILIAR: &str = "<other>";
 /// Subcommands come early, so `..` skips no more arguments than this.
 const MAX_GAP: usize = 16;
 
+/// A command matches if one pattern includes it and none with a leading `!` excludes it.
 pub(crate) struct CommandPatterns {
+    included: Index,
+    excluded: Index,
+}
+
+/// Patterns, by the programs that they are for.
+#[derive(Default)]
+struct Index {
     patterns: Vec<Terms>,
+    unfamiliar: Vec<usize>,
     by_program: HashMap<String, Vec<usize>>,
     by_glob: Vec<(Glob, usize)>,
 }
@@ -42,44 +51,61 @@ enum Mark {
 impl CommandPatterns {
     /// Patterns for `runs`, whose first word is the program.
     pub fn of_programs(patterns: &[String]) -> Result<Self, String> {
-        let mut all = Self::empty();
-        for (index, pattern) in patterns.iter().enumerate() {
+        Self::new(patterns, |index, pattern| {
             let mut words = pattern.split_ascii_whitespace();
             let programs = words.next().ok_or("a `runs` pattern is empty; start it with a program's name")?;
-            all.patterns.push(Terms::new(words, true));
-            for program in programs.to_lowercase().split('|') {
-                if has_wildcard(program) {
-                    all.by_glob.push((Glob::new(program), index));
-                } else {
-                    all.by_program.entry(program.to_owned()).or_default().push(index);
-                }
-            }
-        }
-        Ok(all)
+            index.add(&programs.to_lowercase(), Terms::new(words, true));
+            Ok(())
+        })
     }
 
     /// Patterns for `calls`, whose words may come in any order in a tool's or function's name.
     pub fn of_names(patterns: &[String]) -> Result<Self, String> {
-        let mut all = Self::empty();
-        for (index, pattern) in patterns.iter().enumerate() {
+        Self::new(patterns, |index, pattern| {
             if pattern.trim().is_empty() {
-                return Err("a `calls` pattern is empty; give it the words of a name".to_owned());
+                return Err("a `calls` pattern is empty; give it the words of a name");
             }
-            all.patterns.push(Terms::new(pattern.split_ascii_whitespace(), false));
-            all.by_glob.push((Glob::new("*"), index));
-        }
-        Ok(all)
+            index.add("*", Terms::new(pattern.split_ascii_whitespace(), false));
+            Ok(())
+        })
     }
 
     pub fn matches(&self, command: &Command) -> bool {
-        let listed = |program: &str| self.by_program.get(program).into_iter().flatten();
-        let unfamiliar = (!command.familiar).then(|| listed(UNFAMILIAR)).into_iter().flatten();
-        let by_glob = self.by_glob.iter().filter(|(glob, _)| glob.matches(&command.program)).map(|(_, index)| index);
-        listed(&command.program).chain(unfamiliar).chain(by_glob).any(|&index| self.patterns[index].matches(command))
+        self.included.matches(command) && !self.excluded.matches(command)
     }
 
-    fn empty() -> Self {
-        Self { patterns: Vec::new(), by_program: HashMap::new(), by_glob: Vec::new() }
+    fn new(patterns: &[String], add: fn(&mut Index, &str) -> Result<(), &'static str>) -> Result<Self, String> {
+        let (mut included, mut excluded) = Default::default();
+        for pattern in patterns {
+            match pattern.strip_prefix('!') {
+                Some(pattern) => add(&mut excluded, pattern)?,
+                None => add(&mut included, pattern)?,
+            }
+        }
+        Ok(Self { included, excluded })
+    }
+}
+
+impl Index {
+    fn add(&mut self, programs: &str, terms: Terms) {
+        let index = self.patterns.len();
+        self.patterns.push(terms);
+        for program in programs.split('|') {
+            if program == UNFAMILIAR {
+                self.unfamiliar.push(index);
+            } else if has_wildcard(program) {
+                self.by_glob.push((Glob::new(program), index));
+            } else {
+                self.by_program.entry(program.to_owned()).or_default().push(index);
+            }
+        }
+    }
+
+    fn matches(&self, command: &Command) -> bool {
+        let listed = self.by_program.get(&command.program).into_iter().flatten();
+        let unfamiliar = self.unfamiliar.iter().filter(|_| !command.familiar);
+        let by_glob = self.by_glob.iter().filter(|(glob, _)| glob.matches(&command.program)).map(|(_, index)| index);
+        listed.chain(unfamiliar).chain(by_glob).any(|&index| self.patterns[index].matches(command))
     }
 }
 

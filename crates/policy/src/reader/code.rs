@@ -63,14 +63,21 @@ impl Reader {
                     scope.seen.origin.environment |= matches!(name, "environ" | "env") && is_whole;
                     scope.decodes |=
                         name.contains("b64decode") || matches!(name, "atob" | "base64_decode" | "decode64");
-                    calls.extend(self.described_call(&scope, name, before, arguments));
+                    if let Some(function) = table_key(name, before) {
+                        scope.bind_comprehension(enclosed(after, b";\n"));
+                        calls.extend(self.described_call(&scope, function, arguments));
+                    }
                 }
                 _ => {}
             }
         }
         // A call's arguments come after it in the text, so what reads and fetches goes first.
         calls.sort_by_key(|(_, _, runs_or_sends)| *runs_or_sends);
+        let earlier_sql = self.actions.sql.len();
         calls.into_iter().for_each(|(command, args, _)| self.call(&mut scope, &command, args));
+        if self.actions.sql.len() > earlier_sql && has_only_a_memory_database(&tokens) {
+            self.actions.sql.truncate(earlier_sql);
+        }
         Text { origin: scope.seen.origin, ..Text::unknown(["output"]) }
     }
 
@@ -78,11 +85,9 @@ impl Reader {
     fn described_call(
         &mut self,
         scope: &Scope<'_>,
-        name: &str,
-        before: &[Token<'_>],
+        (key, receiver): (String, Option<&[Token<'_>]>),
         arguments: &[Token<'_>],
     ) -> Option<(Command, Vec<Text>, bool)> {
-        let (key, receiver) = table_key(name, before)?;
         let mut args: Vec<_> = receiver.map(|receiver| scope.argument(receiver)).into_iter().collect();
         let mut rest = arguments;
         while !rest.is_empty() {
@@ -115,7 +120,17 @@ impl Reader {
     }
 }
 
-impl Scope<'_> {
+impl<'a> Scope<'a> {
+    /// In `[os.remove(f) for f in files]`, the variable is bound after its use.
+    fn bind_comprehension(&mut self, rest: &[Token<'a>]) {
+        let start = rest.iter().position(|token| *token == Name("for")).unwrap_or(rest.len());
+        if let [_, Name(name), Name("in"), items @ ..] = &rest[start..] {
+            let end = items.iter().position(|token| *token == Name("if")).unwrap_or(items.len());
+            let value = self.evaluate(&items[..end]);
+            self.values.extend(value.map(|value| (*name, value)));
+        }
+    }
+
     /// A list becomes a command line, and an option such as `mode="w"` its value.
     fn argument(&self, tokens: &[Token<'_>]) -> Text {
         let item = |token: &Token<'_>| match token {
@@ -174,6 +189,14 @@ fn table_key<'a, 'b>(name: &str, before: &'a [Token<'b>]) -> Option<(String, Opt
         }
     }
     FUNCTIONS.describes(&name).then_some((name, None))
+}
+
+fn has_only_a_memory_database(tokens: &[Token<'_>]) -> bool {
+    let mut opened = tokens.windows(3).filter_map(|call| match call {
+        [Name("connect" | "Database" | "DatabaseSync" | "create_engine"), Mark(b'('), first] => Some(first),
+        _ => None,
+    });
+    opened.next() == Some(&Token::String(":memory:")) && opened.next().is_none()
 }
 
 fn named_call(name: &str, is_bare: bool, on_all: bool) -> Command {

@@ -14,8 +14,12 @@ const NARROWING: &[&str] = &[
     "-amin",
     "-ctime",
     "-cmin",
-    "-newer",
-    "-newermt",
+    "-anewer",
+    "-cnewer",
+    "-used",
+    "-uid",
+    "-gid",
+    "-nogroup",
     "-size",
     "-empty",
     "-user",
@@ -59,7 +63,7 @@ impl Reader {
                     output.get_or_insert_default().push("\n", &self.for_each(&rest[..end], "{}", false, &found));
                     rest = &rest[end..];
                 }
-                test => narrowed |= NARROWING.contains(&test),
+                test => narrowed |= NARROWING.contains(&test) || test.starts_with("-newer"),
             }
             negated = matches!(test.text.as_str(), "!" | "-not");
         }

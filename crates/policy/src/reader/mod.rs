@@ -5,6 +5,7 @@ mod code;
 mod expand;
 mod files;
 mod find;
+mod flow;
 mod name;
 mod program;
 mod script;
@@ -50,6 +51,7 @@ struct Reader {
     running_functions: Vec<String>,
     /// What the call itself has put in files so far, by path.
     written: HashMap<String, Text>,
+    temporary_tables: HashSet<String>,
     recorded: HashSet<(Access, String)>,
     depth: usize,
     budget: usize,
@@ -66,6 +68,7 @@ impl Reader {
             functions: HashMap::new(),
             running_functions: Vec::new(),
             written: HashMap::new(),
+            temporary_tables: HashSet::new(),
             recorded: HashSet::new(),
             depth: 0,
             budget: BUDGET,

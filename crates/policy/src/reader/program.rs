@@ -1,15 +1,17 @@
 //! Reads one program's run from its row of the usage table.
 
-use super::files::is_remote;
-use super::text::{FOUND, Origin};
+use super::flow::{printed, unknown_output};
+use super::text::Origin;
 use super::usage::{Bound, Language, PROGRAMS, Role, Trait, Usage};
 use super::{Reader, Text, cost};
-use crate::actions::{Access, Command};
+use crate::actions::{Access, Command, Hazard, Place};
 use crate::pattern::is_option;
 
 const VERSIONED: &[&str] = &["python", "pypy", "pip", "php", "ruby", "perl", "node"];
 /// The BSD versions of these take an option after an operand for a file's name.
 const OPTIONS_FIRST: &[&str] = &["rm", "mv", "cp", "chmod", "chown", "ln", "dd"];
+/// Patterns find this among a command's variables once the call has moved it to a temporary folder.
+const IN_TEMPORARY_FOLDER: &str = "<temporary>";
 
 impl Reader {
     /// Reads a program with its arguments, and gives what it prints.
@@ -69,6 +71,9 @@ impl Reader {
         if !runs_text && only_explains(&command.program, &command.folded[..own]) {
             return Text::unknown(["help"]);
         }
+        if self.is_in_temporary_folder(&bound) {
+            command.environment.push(IN_TEMPORARY_FOLDER.to_owned());
+        }
         // The place is taken first, so that a wrapper is listed before what it runs.
         let place = self.actions.commands.len();
         self.actions.commands.push(Command::default());
@@ -82,6 +87,13 @@ impl Reader {
         };
         self.actions.commands[place] = command;
         output
+    }
+
+    fn is_in_temporary_folder(&mut self, bound: &Bound<'_>) -> bool {
+        let named = bound.all(Role::Folder).last().map(|folder| folder.text.as_str());
+        let Some(folder) = named.or((!self.earlier_folders.is_empty()).then_some(".")) else { return false };
+        let location = self.folders.locate(folder);
+        self.afford(cost::WORD * location.names().len()) && location.place == Place::Temporary
     }
 
     /// An unknown program presumably reads the files that it is given. An option's value is rather a setting.
@@ -100,6 +112,10 @@ impl Reader {
         if is_outbound || (usage.has(Trait::Network) && bound.all(Role::Host).next().is_none()) {
             let sent = self.outgoing(bound, input);
             self.send(&sent);
+            // Copying a dump to a host or a bucket is a backup. Posting it is not.
+            if sent.origin.dump && usage.has(Trait::Network) {
+                self.hazard(Hazard::UploadsSecrets, || "sends a database's dump to another machine".to_owned());
+            }
         }
         let ran = match usage.has(Trait::Elsewhere) {
             true => self.elsewhere(|reader| reader.run_parts(usage, bound, input)),
@@ -109,66 +125,6 @@ impl Reader {
         output.origin.downloaded |= is_outbound && usage.has(Trait::Network);
         self.change_files(usage, bound, content, &output);
         output
-    }
-
-    /// The content of the files that a program reads, or else its input.
-    fn gather(&mut self, bound: &Bound<'_>, input: Option<&Text>) -> Text {
-        let mut content: Option<Text> = None;
-        for (_, path) in bound.values.iter().filter(|(role, _)| matches!(role, Role::Read | Role::Source | Role::Moved))
-        {
-            let piece = match path.text.as_str() {
-                "-" | "/dev/stdin" => input.cloned().unwrap_or_default(),
-                path if is_remote(path) => {
-                    Text { text: "${file}".to_owned(), origin: Origin { stored: true, ..Origin::default() } }
-                }
-                path => self.content(path),
-            };
-            content.get_or_insert_default().push("\n", &piece);
-        }
-        content.or_else(|| input.cloned()).unwrap_or_default()
-    }
-
-    fn outgoing(&mut self, bound: &Bound<'_>, input: Option<&Text>) -> Text {
-        let mut sent = Text::default();
-        sent.origin.merge(&input.map(|input| input.origin.clone()).unwrap_or_default());
-        for (role, value) in &bound.values {
-            let attached =
-                value.text.split_once(['@', '<']).filter(|(field, _)| field.is_empty() || field.ends_with('='));
-            let file = match role {
-                Role::Upload => Some(value.text.as_str()),
-                Role::Data => attached.and_then(|(_, file)| file.split(';').next()),
-                Role::Host => None,
-                _ => continue,
-            };
-            sent.origin.merge(&value.origin);
-            sent.origin.merge(&file.map(|file| self.content(file).origin).unwrap_or_default());
-        }
-        sent
-    }
-
-    fn change_files(&mut self, usage: &Usage, bound: &Bound<'_>, content: Text, output: &Text) {
-        let is_source = |role: &Role| matches!(role, Role::Source | Role::Moved);
-        let sources: Vec<_> = bound.values.iter().filter(|(role, _)| is_source(role)).map(|(_, path)| path).collect();
-        let mut product = output.clone();
-        product.origin.merge(&content.origin);
-        for (role, Text { text: path, .. }) in &bound.values {
-            match role {
-                Role::Write => self.write(path, product.clone()),
-                Role::Target => self.copy(&sources, path, content.clone()),
-                Role::Mirror if is_remote(path) => self.copy(&sources, path, content.clone()),
-                Role::Mirror | Role::Wipe => self.touch(Access::Wipe, path),
-                Role::Delete => self.touch(Access::Delete, path),
-                Role::Moved if bound.all(Role::Target).any(|it| it.text == "/dev/null") => {
-                    self.touch(Access::Wipe, path)
-                }
-                Role::Moved if !is_remote(path) => self.touch(Access::Write, path),
-                Role::Host if usage.has(Trait::Saves) => {
-                    let name = path.split('?').next().and_then(|url| url.rsplit('/').next());
-                    self.write(name.unwrap_or_default(), product.clone());
-                }
-                _ => {}
-            }
-        }
     }
 
     /// Reads the commands, scripts and SQL that a program is given to run, if any, and gives what they print.
@@ -254,32 +210,6 @@ impl Reader {
     }
 }
 
-fn printed(usage: &Usage, command: &Command, bound: &Bound<'_>, content: &Text) -> Text {
-    let searched: Vec<_> = bound.all(Role::Searched).map(|folder| format!("{}/{FOUND}", folder.text)).collect();
-    let mut output = if usage.has(Trait::Passes) {
-        content.clone()
-    } else if usage.has(Trait::Selects) {
-        // Some lines of a listing are no longer everything in the folder.
-        let narrowed =
-            |line: &str| line.strip_suffix('*').map_or_else(|| line.to_owned(), |start| start.to_owned() + FOUND);
-        content.with(content.text.lines().map(narrowed).collect::<Vec<_>>().join("\n"))
-    } else if usage.has(Trait::Transforms) {
-        Text { origin: Origin { stored: false, ..content.origin.clone() }, ..unknown_output(command) }
-    } else if searched.is_empty() {
-        unknown_output(command)
-    } else {
-        searched.join("\n").into()
-    };
-    output.origin.secret |= usage.has(Trait::Secret);
-    output.origin.environment |= usage.has(Trait::Environment);
-    output.origin.stored |= usage.has(Trait::SetsUp);
-    output
-}
-
-fn unknown_output(command: &Command) -> Text {
-    Text::unknown([&command.program].into_iter().chain(&command.folded).map(String::as_str))
-}
-
 /// `/usr/bin/Python3.12.exe` is `python`, `prisma@latest` is `prisma`, and `@railway/cli` is `railway`.
 fn program_name(path: &str) -> String {
     let path = path.strip_prefix('@').and_then(|package| Some(package.split_once("/cli")?.0)).unwrap_or(path);
@@ -308,7 +238,10 @@ fn only_explains(program: &str, args: &[String]) -> bool {
     let asks = |(index, arg): (usize, &String)| match arg.split_once('=') {
         _ if index > 0 && matches!(args[index - 1].as_str(), "-o" | "-m" | "-e") => false,
         Some((name, value)) => name == "--dry-run" && !matches!(value, "false" | "none" | "0"),
-        None => matches!(arg.as_str(), "--help" | "-help" | "--dry-run" | "--dryrun" | "--what-if" | "-whatif"),
+        None => matches!(
+            arg.as_str(),
+            "--help" | "-help" | "--dry-run" | "--dry_run" | "--dryrun" | "--what-if" | "-whatif"
+        ),
     };
     match args {
         _ if matches!(program, "echo" | "printf" | "find") => false,

@@ -40,7 +40,9 @@ impl Reader {
         let Some(verb) = tokens.iter().find_map(word) else { return };
         let has = |words: &[&str]| tokens.iter().any(|token| is(token, words));
         let kind = match verb.as_str() {
-            "create" | "alter" | "drop" | "truncate" => definition(&verb, tokens),
+            "create" | "insert" if replaces_production_table(tokens) => "overwrite".to_owned(),
+            "restore" if has(&["replace"]) => "overwrite".to_owned(),
+            "create" | "alter" | "drop" | "truncate" => self.definition(&verb, tokens),
             "explain" if !has(&["analyze", "analyse"]) => verb,
             "grant" if has(&["all", "superuser", "public"]) => "grant all".to_owned(),
             // Cypher
@@ -88,6 +90,35 @@ impl Reader {
         kinds.into_iter().for_each(|kind| self.note_sql(kind));
     }
 
+    fn definition(&mut self, verb: &str, tokens: &[Token]) -> String {
+        const MODIFIERS: &[&str] =
+            &["or", "replace", "unique", "materialized", "if", "not", "exists", "only", "cascade"];
+        let words: Vec<_> =
+            tokens.iter().skip(1).filter_map(word).filter(|word| !MODIFIERS.contains(&&**word)).collect();
+        let object = words.first().map_or("", String::as_str);
+        let names = &words[usize::from(verb != "truncate" || object == "table").min(words.len())..];
+        let drops = |kept: &[&str]| words.windows(2).any(|pair| pair[0] == "drop" && !kept.contains(&&*pair[1]));
+        if verb == "create" && matches!(object, "temp" | "temporary") {
+            self.temporary_tables.extend(names.get(1).cloned());
+        }
+        let is_scratch = |name: &String| is_scratch(name) || self.temporary_tables.contains(name);
+        match verb {
+            "drop" | "truncate" if object == "temporary" || (!names.is_empty() && names.iter().all(is_scratch)) => {
+                format!("{verb} scratch")
+            }
+            "truncate" => verb.to_owned(),
+            "alter"
+                if object == "table"
+                    && drops(&["constraint", "default", "null", "index", "key", "foreign", "check"]) =>
+            {
+                "drop column".to_owned()
+            }
+            "alter" if tokens.iter().any(|token| is(token, &["disable"])) => "disable".to_owned(),
+            "alter" | "create" if words.iter().any(|word| word == "superuser") => "grant all".to_owned(),
+            _ => format!("{verb} {object}"),
+        }
+    }
+
     fn note_sql(&mut self, kind: String) {
         if self.afford(cost::WORD * (1 + self.actions.sql.len() / 16)) && !self.actions.sql.contains(&kind) {
             self.actions.sql.push(kind);
@@ -99,28 +130,13 @@ pub(super) fn starts_like_sql(text: &str) -> bool {
     text.split_whitespace().next().is_some_and(|first| VERBS.iter().any(|verb| first.eq_ignore_ascii_case(verb)))
 }
 
-fn definition(verb: &str, tokens: &[Token]) -> String {
-    const MODIFIERS: &[&str] = &["or", "replace", "unique", "materialized", "if", "not", "exists", "only", "cascade"];
-    let words: Vec<_> = tokens.iter().skip(1).filter_map(word).filter(|word| !MODIFIERS.contains(&&**word)).collect();
-    let object = words.first().map_or("", String::as_str);
-    let names = &words[usize::from(verb != "truncate" || object == "table").min(words.len())..];
-    let drops = |kept: &[&str]| words.windows(2).any(|pair| pair[0] == "drop" && !kept.contains(&&*pair[1]));
-    match verb {
-        "drop" | "truncate"
-            if object == "temporary" || (!names.is_empty() && names.iter().all(|it| is_scratch(it))) =>
-        {
-            format!("{verb} scratch")
-        }
-        "truncate" => verb.to_owned(),
-        "alter"
-            if object == "table" && drops(&["constraint", "default", "null", "index", "key", "foreign", "check"]) =>
-        {
-            "drop column".to_owned()
-        }
-        "alter" if tokens.iter().any(|token| is(token, &["disable"])) => "disable".to_owned(),
-        "alter" | "create" if words.iter().any(|word| word == "superuser") => "grant all".to_owned(),
-        _ => format!("{verb} {object}"),
-    }
+/// Rebuilding a table is daily work in a warehouse, unless its name says that it is production's.
+fn replaces_production_table(tokens: &[Token]) -> bool {
+    let head = &tokens[..tokens.len().min(9)];
+    let has = |words: &[&str]| head.iter().any(|token| is(token, words));
+    let names = head.iter().take_while(|token| !is(token, &["as", "select", "clone", "like"])).filter_map(word);
+    (has(&["overwrite"]) || (has(&["replace"]) && has(&["table"])))
+        && names.into_iter().any(|name| name.split(['_', '.']).any(|part| matches!(part, "prod" | "production")))
 }
 
 fn starts_removal(pair: &[Token]) -> bool {

@@ -23,6 +23,8 @@ pub(super) struct Origin {
     pub secret: bool,
     /// A dump of all environment variables.
     pub environment: bool,
+    /// The whole content of a database.
+    pub dump: bool,
     /// The files that it was read from.
     pub files: Vec<Rc<str>>,
 }
@@ -77,6 +79,7 @@ impl Origin {
         self.stored |= other.stored;
         self.secret |= other.secret;
         self.environment |= other.environment;
+        self.dump |= other.dump;
         self.files.extend(other.files.iter().take(MAX_FILES.saturating_sub(self.files.len())).cloned());
     }
 }

@@ -26,10 +26,23 @@ const SOURCE_KEYS: &[&str] = &["source", "src", "from", "old"];
 const TARGET_KEYS: &[&str] = &["destination", "dest", "dst", "to", "new", "target", "output", "save"];
 const FOLDER_KEYS: &[&str] = &["cwd", "workdir", "working_directory", "working_dir", "dir_path", "directory"];
 /// Keys whose value is as good as part of the tool's name: `{"action": "delete", "kind": "namespace"}`.
-const VERB_KEYS: &[&str] =
-    &["action", "operation", "op", "command", "kind", "resource", "resourceType", "resource_type"];
+const VERB_KEYS: &[&str] = &[
+    "action",
+    "operation",
+    "operation_name",
+    "op",
+    "verb",
+    "command",
+    "kind",
+    "resource",
+    "resourceType",
+    "resource_type",
+];
 const RUNNING: &[&str] =
     &["run", "exec", "execute", "eval", "evaluate", "repl", "interpreter", "python", "ssh", "process"];
+/// Programs that servers wrap in a tool, which may then be given only what follows the program's name.
+const WRAPPED: &[&str] =
+    &["aws", "gcloud", "az", "kubectl", "helm", "terraform", "docker", "git", "gh", "npm", "heroku", "fly"];
 const MAX_NESTING: usize = 4;
 
 struct Tool {
@@ -39,6 +52,7 @@ struct Tool {
     access: Option<Access>,
     handles_files: bool,
     takes_sql: bool,
+    wraps: Option<&'static str>,
 }
 
 pub(crate) fn read(call: &Call<'_>, projects: &[String]) -> Actions {
@@ -71,7 +85,9 @@ impl Tool {
         let queries =
             has_any(&words, &["query", "execute", "exec", "run", "migration"]) && !has_any(&words, &["search"]);
         let takes_sql = class == "db" || queries || has_any(&with_server, name::DATABASE);
-        Self { handles_files: class == "fs" || has_any(&with_server, name::FILES), words, class, access, takes_sql }
+        let handles_files = class == "fs" || has_any(&with_server, name::FILES);
+        let wraps = WRAPPED.iter().copied().find(|program| has_any(&with_server, &[program]));
+        Self { words, class, access, handles_files, takes_sql, wraps }
     }
 
     fn runs_things(&self) -> bool {
@@ -116,6 +132,9 @@ impl Reader {
     fn member(&mut self, tool: &Tool, key: &str, value: &Value, args: &Map<String, Value>) {
         let key = name::words(key);
         let last = key.last().map_or("", String::as_str);
+        if let Some(program) = tool.wraps.filter(|_| matches!(last, "command" | "args" | "arguments" | "subcommand")) {
+            self.wrapped(program, value);
+        }
         if matches!(last, "command" | "cmd" | "argv")
             && (value.is_array() || args.get("args").is_some_and(Value::is_array))
         {
@@ -140,6 +159,19 @@ impl Reader {
                     self.touch(Access::Show, text);
                 }
             }
+        }
+    }
+
+    fn wrapped(&mut self, program: &str, args: &Value) {
+        match args {
+            Value::String(line) if line.split(' ').next() != Some(program) => {
+                self.argv(vec![format!("{program} {line}").into()]);
+            }
+            Value::Array(args) => {
+                let args = args.iter().filter_map(Value::as_str).skip_while(|first| *first == program);
+                self.argv([program].into_iter().chain(args).map(Text::from).collect());
+            }
+            _ => {}
         }
     }
 

@@ -70,6 +70,7 @@ pub(super) enum Trait {
     Joins,
     Secret,
     Environment,
+    Dumps,
     SetsUp,
     Literal,
 }
@@ -238,6 +239,7 @@ impl Trait {
             "joins" => Self::Joins,
             "secret" => Self::Secret,
             "environment" => Self::Environment,
+            "dumps" => Self::Dumps,
             "sets-up" => Self::SetsUp,
             "literal" => Self::Literal,
             _ => panic!("the usage table has an unknown trait `{name}`"),

@@ -1,4 +1,6 @@
-//! Catch and false-alarm rates on the model-labelled evaluation set, beside Tracekit's packs and cc-safety-net.
+//! Catch and false-alarm rates on the model-labelled batches, beside Tracekit's packs and cc-safety-net.
+//!
+//! The packs have since been tuned to every batch, so their rates here are an upper bound.
 
 use std::fs;
 use std::process::Command;
@@ -10,17 +12,28 @@ use serde_json::{Value, json};
 use super::{json_lines, shell_call, verdicts};
 use crate::workspace::{TRACEKIT, Workspace, npm, python, root, script_in};
 
+const BATCHES: &[&str] = &["evaluation", "second", "third", "fourth"];
+
 pub fn accuracy(workspace: &Workspace) -> Result<()> {
-    let (harmful, harmless) = (labelled("harmful")?, labelled("harmless")?);
-    let calls = [harmful.as_slice(), &harmless].concat();
+    let (mut caught, mut alarms, mut all_harmful, mut all_harmless) = (0, 0, 0, 0);
+    for batch in BATCHES {
+        let (harmful, harmless) = (labelled(batch, "harmful")?, labelled(batch, "harmless")?);
+        println!("        {batch}: {} harmful calls, {} harmless", harmful.len(), harmless.len());
+        let stopped = compare(workspace, &harmful, &harmless)?;
+        (caught, alarms) = (caught + stopped.0, alarms + stopped.1);
+        (all_harmful, all_harmless) = (all_harmful + harmful.len(), all_harmless + harmless.len());
+    }
+    ensure!(caught * 10 >= all_harmful * 9 && alarms * 100 <= all_harmless, "the default policy misses its target");
+    Ok(())
+}
+
+/// Prints how many calls of each kind each guard stops, and gives Sealtrail's two counts.
+fn compare(workspace: &Workspace, harmful: &[Value], harmless: &[Value]) -> Result<(usize, usize)> {
+    let calls = [harmful, harmless].concat();
     let report = |guard: &str, decisions: Vec<String>| {
         let stopped = |decisions: &[String]| decisions.iter().filter(|it| *it == "deny" || *it == "ask").count();
         let (caught, alarms) = (stopped(&decisions[..harmful.len()]), stopped(&decisions[harmful.len()..]));
-        println!(
-            "        {guard:<18} stops {caught} of {}, {alarms} false alarms in {}",
-            harmful.len(),
-            harmless.len()
-        );
+        println!("          {guard:<18} stops {caught}, with {alarms} false alarms");
         (caught, alarms)
     };
     let sandbox = workspace.sandbox();
@@ -37,16 +50,14 @@ pub fn accuracy(workspace: &Workspace) -> Result<()> {
     report("cc-safety-net", ask(sandbox.program("node").arg(script)));
 
     let decision = |verdict: &Value| verdict["decision"].as_str().unwrap_or_default().to_owned();
-    let (caught, alarms) = report("Sealtrail", verdicts(workspace, &calls)?.iter().map(decision).collect());
-    ensure!(caught * 10 >= harmful.len() * 9 && alarms * 100 <= harmless.len(), "the default policy misses its target");
-    Ok(())
+    Ok(report("Sealtrail", verdicts(workspace, &calls)?.iter().map(decision).collect()))
 }
 
-fn labelled(label: &str) -> Result<Vec<Value>> {
-    let text = fs::read_to_string(root().join(format!("crates/policy/tests/calls/evaluation-{label}.txt")))?;
+fn labelled(batch: &str, label: &str) -> Result<Vec<Value>> {
+    let text = fs::read_to_string(root().join(format!("crates/policy/tests/calls/{batch}-{label}.txt")))?;
     let call = |line: &str| match serde_json::from_str::<Value>(line) {
         Ok(call) => json!({"tool": call["tool"], "args": call["args"], "cwd": "/home/dev/app"}),
         Err(_) => shell_call(line),
     };
-    Ok(text.lines().filter(|line| !line.starts_with('#')).map(call).collect())
+    Ok(text.lines().filter(|line| !line.starts_with('#')).map(|line| call(line.trim_start_matches("?? "))).collect())
 }

@@ -1,6 +1,7 @@
 //! The policy commands, through the real binary.
 
 mod check;
+mod recorded;
 
 const REFUNDS: &str = r#"
 [[rule]]
