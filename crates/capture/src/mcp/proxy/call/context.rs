@@ -60,10 +60,9 @@ impl Context {
         }
         let mut removed = vec![PARAMETER];
         let own_id = arguments.string("content_id").filter(|id| is_content_id(id));
-        if is_known
-            && !declares("content_id")
-            && (own_id.is_some() || arguments.has("content_id") && arguments.has("requester"))
-        {
+        // Alone, an undeclared `content_id` may still be meant for a tool with an open schema.
+        let has_requester = arguments.has("requester") || context.requester.is_some();
+        if is_known && !declares("content_id") && arguments.has("content_id") && has_requester {
             context.fill(arguments, &TOP_LEVEL)?;
             removed.extend(TOP_LEVEL);
         }
