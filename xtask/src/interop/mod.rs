@@ -1,6 +1,6 @@
 //! Tests the release binary against parts that we did not write.
 
-mod capture;
+pub mod capture;
 pub mod evidence;
 mod hooks;
 mod policy;
