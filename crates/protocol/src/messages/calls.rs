@@ -90,6 +90,9 @@ pub struct Once {
     /// That counts unless the signer knows better, as after `effects release`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub done_elsewhere: bool,
+    /// A second key, which stands for these exact arguments. The two are taken and freed together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub twin: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -139,6 +142,7 @@ request!(Gate => Ruling, "gate", Run, |call| {
     check_length("trace_id", call.trace_id.as_deref(), 128)?;
     check_length("content_id", call.content_id.as_deref(), 4096)?;
     check_length("once.key", call.once.as_ref().map(|once| &*once.key), 8192)?;
+    check_length("once.twin", call.once.as_ref().and_then(|once| once.twin.as_deref()), 8192)?;
     check_length("reason", call.reason.as_deref(), 1024)?;
     check_artifacts(&call.artifacts)
 });

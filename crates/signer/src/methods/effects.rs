@@ -31,6 +31,7 @@ pub struct Claim {
     key: Commitment,
     args: Commitment,
     once: Once,
+    twin: Option<Box<Claim>>,
 }
 
 /// Why a claim fails.
@@ -51,6 +52,8 @@ pub struct EffectKey {
     expires: Option<Timestamp>,
     /// A person freed it, which outweighs any log.
     overridden: bool,
+    /// The other key that its holder took.
+    twin: Option<Commitment>,
 }
 
 impl Fact for EffectKey {
@@ -72,7 +75,9 @@ pub fn commitment(keys: &Keys, tenant: &str, key: &str) -> Commitment {
 
 impl Claim {
     pub fn new(keys: &Keys, tenant: &str, once: Once, args: &Hash) -> Self {
-        Self { key: commitment(keys, tenant, &once.key), args: keys.keyed("effect arguments", &[&args.0]), once }
+        let twin = once.twin.clone().map(|key| Once { key, same_args: true, ..Once::default() });
+        let twin = twin.map(|twin| Box::new(Self::new(keys, tenant, twin, args)));
+        Self { key: commitment(keys, tenant, &once.key), args: keys.keyed("effect arguments", &[&args.0]), once, twin }
     }
 
     pub fn effect(&self, is_permitted: bool) -> Effect {
@@ -80,6 +85,11 @@ impl Claim {
     }
 
     pub fn check(&self, txn: &mut Txn<'_>, run: &RunInfo, judged: &Judged) -> Result<Option<Taken>> {
+        if let Some(twin) = &self.twin
+            && let Some(taken) = twin.check(txn, run, judged)?
+        {
+            return Ok(Some(taken));
+        }
         let known = match txn
             .fact::<EffectKey>(&self.key.to_string())?
             .filter(|known| known.expires.is_none_or(|end| txn.now < end))
@@ -118,8 +128,13 @@ impl Claim {
     }
 
     pub fn take(&self, txn: &mut Txn<'_>, run: &RunInfo, judged: &Judged, holder: &DecisionId) -> Result<()> {
-        let overridden = txn.fact::<EffectKey>(&self.key.to_string())?.is_some_and(|known| known.overridden);
-        txn.put(&self.key.to_string(), &self.held(txn, run, judged, Some(holder.clone()), overridden))
+        let mut take = |claim: &Self, twin: Option<Commitment>| -> Result<()> {
+            let overridden = txn.fact::<EffectKey>(&claim.key.to_string())?.is_some_and(|known| known.overridden);
+            let held = EffectKey { twin, ..claim.held(txn, run, judged, Some(holder.clone()), overridden) };
+            txn.put(&claim.key.to_string(), &held)
+        };
+        self.twin.iter().try_for_each(|twin| take(twin, Some(self.key)))?;
+        take(self, self.twin.as_ref().map(|twin| twin.key))
     }
 
     fn held(
@@ -141,7 +156,7 @@ impl Claim {
             at: txn.ts().to_owned(),
         };
         let window = self.once.window_secs.map(|seconds| Duration::from_secs(seconds.into()));
-        EffectKey { summary, args: self.args, holder, result_seq: None, window, expires: None, overridden }
+        EffectKey { summary, args: self.args, holder, result_seq: None, window, expires: None, overridden, twin: None }
     }
 }
 
@@ -153,6 +168,17 @@ impl EffectKey {
         self
     }
 
+    /// Stores it, and the same state under its twin, unless another call has taken that since.
+    fn put(&self, txn: &mut Txn<'_>) -> Result<()> {
+        if let Some(key) = self.twin.map(|key| key.to_string())
+            && let Some(twin) = txn.fact::<Self>(&key)?.filter(|twin| twin.holder == self.holder)
+        {
+            let twin = twin.ended(self.summary.state, txn.now);
+            txn.put(&key, &Self { result_seq: self.result_seq, overridden: self.overridden, ..twin })?;
+        }
+        txn.put(&self.summary.commitment.to_string(), self)
+    }
+
     fn result(&self, txn: &Txn<'_>) -> Result<Option<Box<RawValue>>> {
         let Some(sealed) = self.result_seq.map(|seq| txn.content(seq)).transpose()?.flatten() else { return Ok(None) };
         let run = txn.run(&self.summary.tenant, &self.summary.run_id)?;
@@ -162,13 +188,12 @@ impl EffectKey {
 
 /// Notes how the call that holds a key ended.
 pub fn settle(txn: &mut Txn<'_>, effect: Effect, holder: &DecisionId, result_seq: Option<u64>) -> Result<()> {
-    let key = effect.key.to_string();
-    match txn.fact::<EffectKey>(&key)? {
+    match txn.fact::<EffectKey>(&effect.key.to_string())? {
         // A person may have freed it while the call was still running. Its success counts all the same.
         Some(known)
             if known.holder.as_ref() == Some(holder) && (known.is_open() || effect.state == EffectState::Done) =>
         {
-            txn.put(&key, &EffectKey { result_seq, ..known.ended(effect.state, txn.now) })
+            EffectKey { result_seq, ..known.ended(effect.state, txn.now) }.put(txn)
         }
         _ => Ok(()),
     }
@@ -218,7 +243,7 @@ impl Serve for OverrideEffect {
             record_override(txn, caller, about.as_ref().map(Arc::as_ref), action, &self.reason)?;
             let changed =
                 EffectKey { overridden: state == EffectState::Free, result_seq: None, ..known.ended(state, txn.now) };
-            txn.put(&key.to_string(), &changed).map(|()| changed.summary)
+            changed.put(txn).map(|()| changed.summary)
         })
     }
 }

@@ -97,3 +97,22 @@ fn a_lost_reply_is_unknown_until_someone_resolves_it() {
     sandbox.run(&["effects", "resolve", "k-41", "--not-done"]).exits(0);
     shop.exchange(keyed(2, "k-41", "hi"), text("sent"));
 }
+
+#[test]
+fn the_callers_key_holds_beside_the_operators_and_is_freed_with_it() {
+    let sandbox = sandbox();
+    let mut shop = Wrapped::new(&sandbox, &["--once", "send"]);
+    let with_both = |content_id: &str, words: &str| {
+        let context = json!({ "content_id": content_id, "requester": "daily", "idempotency_key": "k-41" });
+        call(1, "send", json!({ "text": words, "_trail": context }))
+    };
+    shop.exchange(with_both(ITEM, "hi"), failure("the upload broke off"));
+    assert!(shop.refused(keyed(1, "k-41", "hi")).contains("ST-EFFECT-UNKNOWN"));
+    sandbox.run(&["effects", "resolve", "k-41", "--not-done"]).exits(0);
+
+    shop.exchange(with_both(ITEM, "hi"), text("sent"));
+    assert!(shop.refused(with_both("blog:post:8", "other")).contains("ST-EFFECT-KEY-REUSED"));
+    assert_eq!(shop.intercepted(keyed(1, "k-41", "hi"))["result"]["content"][0]["text"], "sent");
+    sandbox.run(&["effects", "release", &format!("shop/send/{ITEM}")]).exits(0);
+    shop.exchange(with_both(ITEM, "hi"), text("sent again"));
+}

@@ -14,14 +14,14 @@ use crate::mcp::wire::{self, Object, lenient};
 const WINDOW_SECONDS: u32 = 600;
 
 impl Call {
-    /// The operator's key for a piece of content comes first, or a fresh key from the caller would post it again.
+    /// The operator's key for a piece of content holds beside the caller's, or a fresh one would post it again.
     pub(super) fn once(&self, proxy: &Proxy) -> Result<Option<Once>, sealtrail_trail::Error> {
         let scope = || format!("{}/{}", proxy.name, self.tool);
         Ok(match (proxy.settings.once_rule(&self.tool), &self.context.content_id, &self.context.idempotency_key) {
-            (Some(rule), Some(content_id), _) => {
+            (Some(rule), Some(content_id), twin) => {
                 let key = format!("{}/{content_id}{}", scope(), self.named_arguments(rule));
                 let done_elsewhere = self.is_in_log(proxy, rule, &key)?;
-                Some(Once { key, done_elsewhere, ..Once::default() })
+                Some(Once { key, done_elsewhere, twin: twin.clone(), ..Once::default() })
             }
             (_, _, Some(key)) => Some(Once { key: key.clone(), same_args: true, ..Once::default() }),
             (Some(_), None, None) => {
