@@ -1,6 +1,7 @@
 //! What the proxy adds to a server's account of itself: the `trail` capability, `_trail`, and the TRAIL tools.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use serde_json::Value;
 
@@ -41,7 +42,10 @@ impl Proxy {
         let declared =
             result.object("capabilities").filter(|declared| declared.has("tools") && !declared.has("trail"))?;
         let mut capabilities: Value = lenient(declared.text())?;
-        advertise(&mut capabilities, &self.trail.capability(&[]));
+        let mut capability = self.trail.capability(&[]);
+        // The tools are not listed yet, and an empty list would say that none of them logs.
+        capability.as_object_mut()?.shift_remove("auto_log_tools");
+        advertise(&mut capabilities, &capability);
         Some(splice(result.text(), declared.text(), &capabilities.to_string()))
     }
 
@@ -66,11 +70,15 @@ impl Proxy {
             |definition| self.with_parameter(&catalog, definition).map_or(Object::text(definition).into(), Cow::Owned);
         let mut definitions: Vec<_> = page.definitions.iter().map(shown).collect();
         if page.next_cursor().is_none() && self.settings.trail_tools && !catalog.has_trail_tools() {
-            let is_standard = |tool: &Value| TRAIL_TOOLS.iter().any(|name| tool["name"] == *name);
-            definitions
-                .extend(self.trail.definitions().into_iter().filter(is_standard).map(|tool| tool.to_string().into()));
+            definitions.extend(self.trail_definitions().iter().map(Cow::from));
         }
         page.result.with("tools", &batch(&definitions))
+    }
+
+    fn trail_definitions(&self) -> &'static [String] {
+        static SPELLED: OnceLock<Vec<String>> = OnceLock::new();
+        let is_standard = |tool: &&Value| TRAIL_TOOLS.iter().any(|name| tool["name"] == *name);
+        SPELLED.get_or_init(|| self.trail.definitions().iter().filter(is_standard).map(Value::to_string).collect())
     }
 
     fn with_parameter(&self, catalog: &Catalog, definition: &Object) -> Option<String> {

@@ -77,6 +77,8 @@ pub struct Proxy {
 pub enum ProxyError {
     #[error("`--name` takes 1 to 100 characters, none of them a control character")]
     Name,
+    #[error("`{}` is a folder; the TRAIL log must be a file, such as `trail.jsonl` in it", .0.display())]
+    LogIsFolder(PathBuf),
     #[error("cannot start `{program}`: {cause}")]
     Start { program: String, cause: String },
     #[error(transparent)]
@@ -105,6 +107,9 @@ impl Proxy {
         settings.trail_tools &= !options.no_trail_tools;
 
         let writer = open_writer(&home, &name, options.trail, options.rotate_bytes)?;
+        if writer.path().is_dir() {
+            return Err(ProxyError::LogIsFolder(writer.path().into()));
+        }
         let all_logs =
             Reader::new(Logs::usual(home.root()).and(Logs::file(writer.path()))).with_index(home.cache_dir());
         let own_log = Logs::file(writer.path());

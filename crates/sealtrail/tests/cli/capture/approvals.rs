@@ -74,3 +74,17 @@ fn when_the_time_is_up_the_same_call_runs_once_after_approval() {
     shop.exchange(request(3, 12), text("sent"));
     shop.refused(request(4, 12));
 }
+
+#[test]
+fn an_approval_that_nobody_answers_expires_and_a_retry_asks_again() {
+    let sandbox = sandbox();
+    sandbox.write("sealtrail/config.toml", "[signer]\napprovals_expire_after = '1s'");
+    let (mut shop, approval) = holding(&sandbox);
+    assert!(next_response(&shop).to_string().contains("TK-APPROVAL-EXPIRED"));
+    assert_eq!(sandbox.json(&["approvals", "show", &approval])["state"], "expired");
+    shop.client.say(post(2, json!({ "text": "stop" })));
+    let second = next_response(&shop).to_string();
+    assert!(second.contains("TK-APPROVAL-EXPIRED") && !second.contains(&approval), "{second}");
+    assert_eq!(sandbox.json(&["approvals", "list", "--all"])["approvals"].as_array().unwrap().len(), 2);
+    shop.assert_server_heard_nothing();
+}

@@ -44,6 +44,7 @@ fn wrong_usage_gives_one_clear_line() {
     };
     fails(&["--", "no-such-server"], "cannot start `no-such-server`: no such program");
     fails(&["--listen", "127.0.0.1:0", "--", "no-such-server"], "no such program");
+    fails(&["--trail", ".", "--", "cat"], "is a folder");
     fails(&["--listen", "0.0.0.0:0", "--", "cat"], "not a loopback address");
     fails(&["--url", "http://me:hunter2@127.0.0.1/mcp"], "no user name or password");
     fails(&["--url", "http://127.0.0.1/mcp", "--header", "Bearer hunter2"], "NAME: VALUE");

@@ -75,6 +75,10 @@ impl Processes {
             .and_then(Frame::parse)
             .ok_or_else(|| Loss::not_sent("it is not JSON"))?;
         let first = &frame.messages[0];
+        // The HTTP side is ours here, and we know no later revision's rules for it.
+        if let (Some(id), Err(fault)) = (first.id, Era::check(first)) {
+            return Ok(http::answer(first.era(), fault.response(Some(id))));
+        }
         let new_id = (session.is_none() && first.is("initialize") && first.era() == Era::Handshake)
             .then(|| sealtrail_protocol::new_id("session"));
         let board = match (session, &new_id) {
