@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use sealtrail_evidence::Hash;
 use sealtrail_evidence::event::FailModes;
 
 pub use self::address::{Address, HttpsEndpoint, SYSTEM_FILE, Token};
@@ -30,6 +31,7 @@ pub struct Client {
     shared: Arc<Shared>,
     timeout: Duration,
     may_start: bool,
+    event: Option<Hash>,
 }
 
 struct Shared {
@@ -66,6 +68,11 @@ impl Client {
         Self { may_start: false, ..self }
     }
 
+    /// For an event that may be delivered to several processes: their equal requests take effect once.
+    pub fn for_event(self, event: Hash) -> Self {
+        Self { event: Some(event), ..self }
+    }
+
     pub fn home(&self) -> &Home {
         &self.shared.home
     }
@@ -98,12 +105,18 @@ impl Client {
 
     fn build(home: Home, address: Address, pinned_fail_modes: Option<FailModes>) -> Self {
         let shared = Shared { home, address, pinned_fail_modes, idle: Mutex::default() };
-        Self { shared: Arc::new(shared), timeout: DEFAULT_TIMEOUT, may_start: true }
+        Self { shared: Arc::new(shared), timeout: DEFAULT_TIMEOUT, may_start: true, event: None }
     }
 
     /// Resending is safe: the request id makes the signer repeat its first answer.
     fn send<R: Request>(&self, run: Option<RunKey>, request: &R) -> Result<R::Reply, ClientError> {
-        let envelope = Envelope { request_id: Some(hex::encode(crate::random::<10>())), run, counter: None };
+        let request_id = match &self.event {
+            Some(event) => {
+                hex::encode(&Hash::of_parts(&[&event.0, &frame::encode(&Envelope::default(), request)?]).0[..10])
+            }
+            None => hex::encode(crate::random::<10>()),
+        };
+        let envelope = Envelope { request_id: Some(request_id), run, counter: None };
         let line = frame::encode(&envelope, request)?;
         let deadline = Instant::now() + self.timeout + request.waits();
         let mut sends = 0;

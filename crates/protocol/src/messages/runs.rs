@@ -29,6 +29,9 @@ pub struct RegisterRun {
     /// For clients that keep no state: gives the open run of this conversation, or one that continues it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conversation: Option<String>,
+    /// Gives the conversation's latest run in whatever state, or `unknown_run`. It begins none.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_find: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trace_id: Option<String>,
     #[serde(default, skip_serializing_if = "Artifacts::is_empty")]

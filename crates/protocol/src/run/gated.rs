@@ -64,6 +64,14 @@ impl fmt::Display for Refusal {
     }
 }
 
+/// The words for the model when the gate gave an error.
+pub fn undecided(cause: impl fmt::Display) -> String {
+    format!(
+        "Sealtrail could not decide this call, so it did not run.\nCause: {cause}\n\
+         Remedy: Tell the user. The same call may be made again once that is fixed."
+    )
+}
+
 fn write_grounds(formatter: &mut fmt::Formatter<'_>, ruling: &Ruling) -> fmt::Result {
     if !ruling.rule_ids.is_empty() {
         write!(formatter, "\nRule: {}", ruling.rule_ids.join(", "))?;

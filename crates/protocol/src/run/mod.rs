@@ -10,7 +10,7 @@ use sealtrail_evidence::Hash;
 use sealtrail_evidence::event::{Decision, EntryLink, RunId};
 use serde_json::value::{RawValue, to_raw_value};
 
-pub use self::gated::{Gated, Held, Permit, Refusal};
+pub use self::gated::{Gated, Held, Permit, Refusal, undecided};
 use crate::frame::RunKey;
 use crate::messages::{AbandonApproval, CloseRun, Gate, Link, RegisterRun, Registered, Settle, WaitForApproval};
 use crate::{Client, ClientError, ErrorCode, Request};

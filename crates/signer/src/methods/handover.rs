@@ -42,6 +42,8 @@ impl Fact for Offers {
 /// What is the same at both gates. The server's name need not be, and the proxy has taken `_trail` off.
 pub fn key(keys: &Keys, run: &RunInfo, tool: &str, canonical_args: &str) -> Option<Commitment> {
     let (_server, tool) = tool.strip_prefix("mcp:")?.split_once('/')?;
+    // Hosts respell a tool's name to suit their models.
+    let tool: &str = &tool.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
     let mut args: BTreeMap<String, &RawValue> = serde_json::from_str(canonical_args).ok()?;
     args.remove("_trail");
     let args = serde_json::to_string(&args).ok()?;

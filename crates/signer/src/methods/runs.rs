@@ -186,6 +186,10 @@ fn join_conversation(
     request: RegisterRun,
     mut relatives: Relatives,
 ) -> Result<RunId> {
+    if request.only_find {
+        let found = txn.fact(key)?.map(|Conversation(run_id)| run_id);
+        return found.ok_or_else(|| ErrorCode::UnknownRun.because("this conversation has no run"));
+    }
     if let Some(Conversation(run_id)) = txn.fact(key)? {
         relatives.continues = txn.run(&tenant, &run_id)?;
         if let Some(run) = &relatives.continues

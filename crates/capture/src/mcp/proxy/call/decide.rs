@@ -46,10 +46,7 @@ impl Call {
     }
 
     pub fn undecided(&self, cause: impl Display) -> Verdict {
-        Verdict::Answer(self.caller.refusal(format_args!(
-            "Sealtrail could not decide this call, so it did not run.\nCause: {cause}\n\
-             Remedy: Tell the user. The same call may be made again once that is fixed."
-        )))
+        Verdict::Answer(self.caller.refusal(sealtrail_protocol::undecided(cause)))
     }
 
     fn follow(self, proxy: &Proxy, gated: Result<Gated, ClientError>) -> Verdict {
