@@ -1,6 +1,8 @@
 //! JSON-RPC as MCP uses it. Messages are read in place and edited by splicing, so other bytes stay as they came.
 
 mod era;
+#[cfg(test)]
+mod fuzz;
 mod lines;
 mod message;
 mod object;
