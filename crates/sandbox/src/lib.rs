@@ -5,6 +5,7 @@
 mod certificates;
 mod listening;
 mod rpc;
+mod wire;
 
 use std::ffi::OsStr;
 use std::fs;
@@ -18,6 +19,7 @@ use tempfile::TempDir;
 
 pub use crate::listening::Listening;
 pub use crate::rpc::{Rpc, merged};
+pub use crate::wire::{Message, Stub, Wire};
 
 /// A temporary `HOME` and working folder. Dropping it stops its signer and deletes it.
 pub struct Sandbox {

@@ -2,6 +2,7 @@
 
 mod capture;
 mod evidence;
+mod gateway;
 mod hooks;
 mod policy;
 mod signer;
@@ -29,6 +30,7 @@ const AREAS: &[&[Bench]] = &[
     hooks::BENCHES,
     evidence::BENCHES,
     story::BENCHES,
+    gateway::BENCHES,
 ];
 
 pub fn run(selection: &Selection) -> Result<()> {

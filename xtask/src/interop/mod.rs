@@ -2,6 +2,7 @@
 
 pub mod capture;
 pub mod evidence;
+pub mod gateway;
 mod hooks;
 mod policy;
 mod signer;
@@ -24,8 +25,16 @@ pub struct Check {
     pub run: fn(&Workspace) -> Result<()>,
 }
 
-const AREAS: &[&[Check]] =
-    &[capture::CHECKS, trail::CHECKS, signer::CHECKS, policy::CHECKS, hooks::CHECKS, evidence::CHECKS, story::CHECKS];
+const AREAS: &[&[Check]] = &[
+    capture::CHECKS,
+    trail::CHECKS,
+    signer::CHECKS,
+    policy::CHECKS,
+    hooks::CHECKS,
+    evidence::CHECKS,
+    story::CHECKS,
+    gateway::CHECKS,
+];
 
 pub fn run(selection: &Selection) -> Result<()> {
     let workspace = selection.workspace()?;

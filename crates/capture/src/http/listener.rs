@@ -33,12 +33,25 @@ pub enum ListenError {
 impl Listener {
     /// Takes `HOST:PORT`, or a port alone.
     pub fn bind(address: &str) -> Result<Self, ListenError> {
+        Self::bind_where(address, IpAddr::is_loopback)
+    }
+
+    /// On any address, for a server whose clients sign in.
+    pub fn bind_anywhere(address: &str) -> Result<Self, ListenError> {
+        Self::bind_where(address, |_| true)
+    }
+
+    pub fn is_on_loopback(&self) -> bool {
+        self.address.ip().is_loopback()
+    }
+
+    fn bind_where(address: &str, is_allowed: fn(&IpAddr) -> bool) -> Result<Self, ListenError> {
         let failed = |cause| ListenError::Failed { address: address.to_owned(), cause };
         let choices: Vec<_> = match address.trim_start_matches(':').parse::<u16>() {
             Ok(port) => vec![SocketAddr::from(([127, 0, 0, 1], port))],
             Err(_) => address.to_socket_addrs().map_err(failed)?.collect(),
         };
-        if !choices.iter().all(|choice| choice.ip().is_loopback()) {
+        if !choices.iter().all(|choice| is_allowed(&choice.ip())) {
             return Err(ListenError::NotLoopback(address.to_owned()));
         }
         let socket = TcpListener::bind(&*choices).map_err(failed)?;

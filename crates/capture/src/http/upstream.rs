@@ -74,9 +74,21 @@ impl Upstream {
         headers: HeaderMap,
         body: Body,
     ) -> Result<Response, UpstreamError> {
+        self.send_accepting(header::HeaderValue::from_static("identity"), method, url, headers, body).await
+    }
+
+    /// For a relay that can read these `encodings`.
+    pub async fn send_accepting(
+        &self,
+        encodings: header::HeaderValue,
+        method: Method,
+        url: Uri,
+        headers: HeaderMap,
+        body: Body,
+    ) -> Result<Response, UpstreamError> {
         let mut request = Request::new(body);
         (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) = (method, url, end_to_end(headers));
-        request.headers_mut().insert(header::ACCEPT_ENCODING, header::HeaderValue::from_static("identity"));
+        request.headers_mut().insert(header::ACCEPT_ENCODING, encodings);
         let (mut head, body) = self.client.request(request).await.map_err(|error| self.failure(&error))?.into_parts();
         head.headers = end_to_end(head.headers);
         Ok(Response::from_parts(head, body.map_err(io::Error::other).boxed_unsync()))

@@ -29,9 +29,12 @@ pub struct ModelCall {
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
     pub cache_read_tokens: Option<u64>,
+    pub cache_write_tokens: Option<u64>,
     pub reasoning_tokens: Option<u64>,
     pub cost_usd: Option<f64>,
     pub duration_ms: Option<u64>,
+    pub first_byte_ms: Option<u64>,
+    pub status: Option<u16>,
     pub stop_reason: Option<String>,
     pub error: Option<String>,
     pub answered: bool,
@@ -67,6 +70,16 @@ impl ModelCall {
         self.model.as_deref().unwrap_or("a model")
     }
 
+    /// With the cached tokens, which `input_tokens` leaves out.
+    pub fn whole_input(&self) -> Option<u64> {
+        Some(
+            [self.cache_read_tokens, self.cache_write_tokens]
+                .into_iter()
+                .flatten()
+                .fold(self.input_tokens?, u64::saturating_add),
+        )
+    }
+
     /// A response completes its request, if that was recorded.
     pub(super) fn gather(
         models: &mut Vec<Self>,
@@ -99,9 +112,12 @@ impl ModelCall {
             input_tokens: usage.map(|usage| usage.input_tokens),
             output_tokens: usage.map(|usage| usage.output_tokens),
             cache_read_tokens: usage.and_then(|usage| usage.cache_read_tokens),
+            cache_write_tokens: usage.and_then(|usage| usage.cache_write_tokens),
             reasoning_tokens: usage.and_then(|usage| usage.reasoning_tokens),
             cost_usd: facts.cost_usd,
             duration_ms: exchange.duration_ms,
+            first_byte_ms: exchange.first_byte_ms,
+            status: exchange.status,
             stop_reason: exchange.stop_reason.clone(),
             error: exchange.error.clone(),
             answered: exchange.phase == Phase::Response,

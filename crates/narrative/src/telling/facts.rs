@@ -194,7 +194,7 @@ fn traces(story: &Story) -> Vec<Line> {
 fn signed_cost(story: &Story) -> Option<Line> {
     let sum = |of: fn(&crate::ModelCall) -> Option<f64>| story.models().filter_map(of).reduce(|sum, next| sum + next);
     let spent = spent([
-        sum(|model| model.input_tokens.map(|tokens| tokens as f64)),
+        sum(|model| model.whole_input().map(|tokens| tokens as f64)),
         sum(|model| model.output_tokens.map(|tokens| tokens as f64)),
         sum(|model| model.cost_usd),
         None,

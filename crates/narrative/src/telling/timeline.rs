@@ -162,12 +162,12 @@ fn error_text(result: &str) -> String {
 
 fn of_model(run: &Run, model: &ModelCall) -> Moment {
     let verdict = match model {
-        ModelCall { error: Some(_), .. } => Tone::Bad.says("failed"),
         ModelCall { aborted: true, .. } => Tone::Notice.says("aborted"),
+        ModelCall { error: Some(_), .. } => Tone::Bad.says("failed"),
         ModelCall { answered: false, .. } => Tone::Notice.says("unknown"),
         _ => Tone::Plain.says(model.operation.as_deref().unwrap_or("model")),
     };
-    let tokens = model.input_tokens.zip(model.output_tokens);
+    let tokens = model.whole_input().zip(model.output_tokens);
     let parts = [
         Some(model.provider.iter().map(String::as_str).chain([model.name()]).collect::<Vec<_>>().join(" ")),
         tokens.map(|(input, output)| format!("{} tokens in, {} out", grouped(input), grouped(output))),

@@ -3,6 +3,7 @@
 mod capture;
 mod demo;
 mod evidence;
+mod gateway;
 mod hooks;
 mod policy;
 mod signer;
@@ -19,6 +20,8 @@ pub enum Command {
     Capture(capture::Command),
     #[command(flatten)]
     Hooks(hooks::Command),
+    #[command(flatten)]
+    Gateway(gateway::Command),
     #[command(flatten)]
     Story(story::Command),
     #[command(flatten)]
@@ -37,6 +40,7 @@ impl Command {
             Self::Demo(command) => command.run(output),
             Self::Capture(command) => command.run(output),
             Self::Hooks(command) => command.run(output),
+            Self::Gateway(command) => command.run(output),
             Self::Story(command) => command.run(output),
             Self::Evidence(command) => command.run(output),
             Self::Signer(command) => command.run(output),

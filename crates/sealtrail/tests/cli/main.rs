@@ -5,6 +5,7 @@
 mod capture;
 mod demo;
 mod evidence;
+mod gateway;
 mod hooks;
 mod policy;
 mod signer;
