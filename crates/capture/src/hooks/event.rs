@@ -78,7 +78,10 @@ impl<'a> Event<'a> {
             Host::Gemini => name.strip_prefix("mcp_")?.split_once('_'),
             Host::Cursor => Some(("unknown", name.strip_prefix("MCP:")?)),
         });
-        Ok(parts.map_or_else(|| name.to_string(), |(server, tool)| format!("mcp:{server}/{tool}")))
+        let Some((server, tool)) = parts else { return Ok(name.to_string()) };
+        // Claude Code also gives the server's name as it is configured.
+        let configured = self.members.object("mcp_server").and_then(|server| server.string("name"));
+        Ok(format!("mcp:{}/{tool}", configured.as_deref().unwrap_or(server)))
     }
 
     pub fn arguments(&self) -> Result<Box<RawValue>, String> {
@@ -92,7 +95,9 @@ impl<'a> Event<'a> {
         let project = match self.host {
             Host::ClaudeCode => std::env::var("CLAUDE_PROJECT_DIR").ok().filter(|folder| !folder.is_empty()),
             Host::Cursor => self.workspace_root(cwd.as_deref()),
-            Host::Codex | Host::Gemini => None,
+            // Its `cwd` is wherever the model asked to run the command. Hooks start in the project, if that is here.
+            Host::Codex => own().filter(|_| cwd.as_ref().is_some_and(|cwd| Path::new(cwd).exists())),
+            Host::Gemini => None,
         };
         let cwd = cwd.or_else(|| project.clone()).or_else(own);
         (cwd.clone(), project.or(cwd))
@@ -109,7 +114,7 @@ impl<'a> Event<'a> {
         let told = result.as_ref().and_then(|result| Object::parse(result.get())).unwrap_or_default();
         let has_failed = self.moment == Moment::AfterFailure
             || told.is_true("isError")
-            || self.host == Host::Gemini && told.get("error").is_some()
+            || self.host == Host::Gemini && (told.get("error").is_some() || tells_of_exit_code(&told))
             || self.host == Host::Cursor && told.get("exitCode").is_some_and(|code| code.get() != "0");
         (if has_failed { Outcome::Error } else { Outcome::Ok }, result)
     }
@@ -135,4 +140,10 @@ impl<'a> Event<'a> {
     fn text(&self, name: &str) -> Option<Cow<'a, str>> {
         self.members.string(name).filter(|text| !text.is_empty())
     }
+}
+
+/// Gemini CLI reports a command that failed only in the last lines of the text for the model.
+fn tells_of_exit_code(response: &Object) -> bool {
+    let text = response.string("llmContent").filter(|text| text.contains("\nProcess Group PGID: ")).unwrap_or_default();
+    text.lines().rev().take(4).any(|line| line.strip_prefix("Exit Code: ").is_some_and(|code| code != "0"))
 }

@@ -20,6 +20,8 @@ use self::guard::Guard;
 pub use self::host::Host;
 use crate::mcp::wire::LARGEST_REQUEST;
 
+/// With [`GRACE`], it is within the 60 seconds that Gemini CLI gives a hook unless told otherwise.
+pub const DEFAULT_HOLD: Duration = Duration::from_secs(50);
 /// How long the signer may take to answer, or to start.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// For the last word with the signer after a hold.

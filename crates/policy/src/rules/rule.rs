@@ -40,7 +40,7 @@ impl Rule {
             decision: spec.decision,
             reason: spec.reason.clone(),
             remedy: spec.remedy.clone(),
-            tools: spec.tool.as_ref().map(|tools| tools.get_ref().as_slice().iter().map(|t| Glob::new(t)).collect()),
+            tools: spec.tool.as_ref().map(|tools| tools.get_ref().as_slice().iter().map(|t| tool_glob(t)).collect()),
             when: compile(spec.when.as_ref(), |source| Expression::parse(source))?,
             targets: Targets::new(spec)?,
             limit: compile(spec.limit.as_ref(), Limit::new)?,
@@ -110,4 +110,11 @@ impl Rule {
         let note = format!("The rule could not be evaluated ({why}), so it counts as matched.");
         self.reason.as_ref().map_or_else(|| note.clone(), |reason| format!("{reason} {note}"))
     }
+}
+
+/// Codex tells its hooks of `mcp:my-shop/send-note` as `mcp:my_shop/send_note`, so a rule covers that spelling too.
+fn tool_glob(pattern: &str) -> Glob {
+    let of_mcp =
+        pattern.split('|').filter(|one| one.contains(['-', '.', ' ']) && one.contains('/') && !one.contains('['));
+    Glob::new(&of_mcp.fold(pattern.to_owned(), |all, one| format!("{all}|{}", one.replace(['-', '.', ' '], "_"))))
 }

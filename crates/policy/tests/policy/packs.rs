@@ -33,7 +33,10 @@ pub fn lines(suffix: &str) -> Vec<String> {
     paths.sort();
     let texts = paths.iter().filter(|path| path.to_string_lossy().ends_with(suffix)).map(fs::read_to_string);
     let text: String = texts.map(Result::unwrap).collect();
-    text.lines().filter(|line| !line.is_empty() && !line.starts_with('#') && !line.starts_with(MISJUDGED)).map(str::to_owned).collect()
+    text.lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#') && !line.starts_with(MISJUDGED))
+        .map(str::to_owned)
+        .collect()
 }
 
 pub fn call(line: &str) -> (String, Value) {

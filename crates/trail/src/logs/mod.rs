@@ -40,7 +40,12 @@ impl Logs {
 
     /// `$TRAIL_PATH` if it is set, else every log under `home` and `./data`.
     pub fn usual(home: &Path) -> Self {
-        Self::path_from_environment().map_or_else(|| Self { roots: vec![home.to_owned(), "data".into()] }, Self::file)
+        Self::path_from_environment().map_or_else(|| Self::all(home), Self::file)
+    }
+
+    /// Every log under `home` and `./data`.
+    pub fn all(home: &Path) -> Self {
+        Self { roots: vec![home.to_owned(), "data".into()] }
     }
 
     /// [`Logs::at`] these paths or, if there are none, [`Logs::usual`].

@@ -124,6 +124,12 @@ fn tracekit(sandbox: &Sandbox) -> Result<Subject> {
     Ok(Subject { command, socket, data })
 }
 
+/// Tracekit's signer, which runs until it is dropped, and its socket.
+pub(super) fn running_tracekit(sandbox: &Sandbox) -> Result<(impl Drop, PathBuf)> {
+    let mut subject = tracekit(sandbox)?;
+    Ok((subject.start()?, subject.socket))
+}
+
 impl Subject {
     fn start(&mut self) -> Result<Running> {
         let started = Instant::now();

@@ -1,5 +1,36 @@
-//! Interop checks: hooks.
+//! `install` and `hook` under the real Claude Code, Codex and Gemini CLI, which talk to a scripted model.
+
+use anyhow::Result;
+use sealtrail_sandbox::Finished;
 
 use super::Check;
+use crate::workspace::{Workspace, npm, root};
 
-pub const CHECKS: &[Check] = &[];
+pub const CHECKS: &[Check] = &[
+    Check { name: "hooks/claude-code", long: false, run: claude_code },
+    Check { name: "hooks/codex", long: false, run: codex },
+    Check { name: "hooks/gemini", long: false, run: gemini },
+];
+
+fn claude_code(workspace: &Workspace) -> Result<()> {
+    converse(workspace, "claude-code", "@anthropic-ai/claude-code@2.1.358", "claude")
+}
+
+fn codex(workspace: &Workspace) -> Result<()> {
+    converse(workspace, "codex", "@openai/codex@0.177.4", "codex")
+}
+
+fn gemini(workspace: &Workspace) -> Result<()> {
+    converse(workspace, "gemini", "@google/gemini-cli@0.72.0", "gemini")
+}
+
+/// The network namespace has only loopback, so the agent can reach nothing but the model.
+fn converse(workspace: &Workspace, host: &str, package: &str, program: &str) -> Result<()> {
+    let program = npm(&[package])?.join("node_modules/.bin").join(program);
+    let sandbox = workspace.sandbox();
+    let mut isolated = sandbox.program("unshare");
+    isolated.args(["--map-root-user", "--net", "python3", "-B"]);
+    isolated.arg(root().join("xtask/src/interop/hooks/conversation.py")).arg(host).arg(program).arg(sandbox.binary());
+    Finished::of(&mut isolated, b"").exits(0);
+    Ok(())
+}

@@ -97,7 +97,7 @@ impl Proxy {
     /// Reads the settings. It starts no signer and writes no file: some clients start a server only to probe it.
     pub fn new(target: Target, options: Options) -> Result<Arc<Self>, ProxyError> {
         let name = options.name.unwrap_or_else(|| name::of(&target));
-        if !(1..=100).contains(&name.chars().count()) || name.contains(char::is_control) {
+        if !is_name(&name) {
             return Err(ProxyError::Name);
         }
         let client = Client::from_env()?;
@@ -140,4 +140,8 @@ impl Proxy {
     fn note<T>(&self, what: &str, result: Result<T, impl std::fmt::Display>) -> Option<T> {
         result.map_err(|error| (self.warn)(&format!("sealtrail {what}: {error}"))).ok()
     }
+}
+
+pub(crate) fn is_name(name: &str) -> bool {
+    (1..=100).contains(&name.chars().count()) && !name.contains(char::is_control)
 }

@@ -56,6 +56,10 @@ pub struct Wrap {
     #[arg(long, value_name = "NAME: VALUE", conflicts_with = "command")]
     header: Vec<String>,
 
+    /// Send this header with a variable's value, for hosts that would expand ${VARIABLE} themselves
+    #[arg(long, value_name = "NAME=VARIABLE", conflicts_with = "command")]
+    header_from: Vec<String>,
+
     /// The program that serves stdio, and its arguments
     #[arg(trailing_var_arg = true, required_unless_present = "url")]
     command: Vec<OsString>,
@@ -64,7 +68,13 @@ pub struct Wrap {
 impl Wrap {
     pub fn run(self, output: Output) -> Outcome {
         // Parsed here, since clap's errors would repeat a header's value.
-        let headers = self.header.iter().map(|header| header.parse()).collect::<Result<Vec<Header>, _>>()?;
+        let from_variables = self.header_from.iter().map(|pair| pair.replacen('=', ": ${", 1) + "}");
+        let headers = self
+            .header
+            .into_iter()
+            .chain(from_variables)
+            .map(|header| header.parse())
+            .collect::<Result<Vec<Header>, _>>()?;
         let target = self.url.map_or(Target::Command(self.command), |url| Target::Url { url, headers });
         let options = Options {
             name: self.name,

@@ -16,14 +16,14 @@ pub struct Hook {
     host: Host,
 
     /// How long a call waits for a person's approval before the model is told to call again. Keep the host's
-    /// timeout for the hook at least 10 seconds longer
-    #[arg(long, value_name = "SECONDS", default_value = "50", value_parser = hold)]
-    hold: Duration,
+    /// timeout for the hook at least 10 seconds longer [default: 50]
+    #[arg(long, value_name = "SECONDS", value_parser = hold)]
+    hold: Option<Duration>,
 }
 
 impl Hook {
     pub fn run(self) -> ExitCode {
-        let exit = hooks::run(self.host, self.hold);
+        let exit = hooks::run(self.host, self.hold.unwrap_or(hooks::DEFAULT_HOLD));
         for line in exit.complaint.iter().flat_map(|complaint| complaint.lines()) {
             let _ = writeln!(io::stderr(), "{}", printable(line));
         }

@@ -1,18 +1,25 @@
 //! The commands that put Sealtrail inside a coding agent.
 
 mod hook;
+mod install;
 
 use crate::output::{Outcome, Output};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Wrap a host's MCP servers, and set up its hooks
+    Install(install::Install),
+    /// Undo `install`
+    Uninstall(install::Place),
     /// Decide or record the tool call that a coding agent describes on stdin
     Hook(hook::Hook),
 }
 
 impl Command {
-    pub fn run(self, _output: Output) -> Outcome {
+    pub fn run(self, output: Output) -> Outcome {
         match self {
+            Self::Install(install) => install.run(output),
+            Self::Uninstall(place) => place.uninstall(output),
             Self::Hook(hook) => Ok(hook.run()),
         }
     }

@@ -22,6 +22,9 @@ pub struct Mcp {
     /// Another log, or a folder of logs, to answer from; repeat for more
     #[arg(long, value_name = "PATH")]
     read: Vec<PathBuf>,
+    /// Answer from every log under the home and ./data too. The logs of --read then need not exist yet
+    #[arg(long)]
+    read_all: bool,
     /// Serve streamable HTTP here instead of stdio
     #[arg(long, value_name = "HOST:PORT")]
     listen: Option<String>,
@@ -30,7 +33,11 @@ pub struct Mcp {
 impl Mcp {
     pub fn run(self, output: Output) -> Outcome {
         let home = Home::from_env()?;
-        let (writer, also_read) = (self.log.writer(&home, &self.name)?, Logs::at(&self.read)?);
+        let writer = self.log.writer(&home, &self.name)?;
+        let also_read = match self.read_all {
+            true => self.read.into_iter().map(Logs::file).fold(Logs::all(home.root()), Logs::and),
+            false => Logs::at(&self.read)?,
+        };
         let explain = ExplainTool::new(&home, Logs::file(writer.path()).and(also_read.clone()));
         let server = Server::new(TrailTools::new(&home, writer, also_read)).with(explain);
         let handler = move |request: &wire::Message| server.answer(request);

@@ -94,3 +94,18 @@ fn a_halt_stops_the_conversation() {
     sandbox.json(&["halt", "--agent", "claude-code", "--reason", "Under review"]);
     assert!(agent.ask(&agent.shell("c1", "ls")).unwrap().contains("Under review"));
 }
+
+#[test]
+fn a_folder_that_the_model_picks_in_codex_is_not_the_project() {
+    let sandbox = sandbox();
+    let [_, codex, ..] = agents(&sandbox);
+    assert!(codex.ask(&merged(&codex.shell("c1", "rm -r share"), json!({"cwd": "/usr"}))).is_some());
+}
+
+#[test]
+fn a_rule_covers_the_name_as_codex_respells_it() {
+    let sandbox = sandbox();
+    sandbox.write("sealtrail/policy.toml", "[[rule]]\nid = 'notes'\ntool = 'mcp:my-shop/send-*'\ndecision = 'deny'");
+    let [_, codex, ..] = agents(&sandbox);
+    assert!(codex.ask(&codex.before("c1", "mcp__my_shop__send_note", json!({}))).is_some());
+}

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{agents, all_approvals, sandbox, waiting};
 
 /// Answers each request with an empty list of tools, which also serves as a tool's result.
-const SERVER: &str = r#"while read -r line; do
+pub const SERVER: &str = r#"while read -r line; do
   printf '%s\n' "$line" | sed -n 's/.*"id":\([^,}]*\).*/{"jsonrpc":"2.0","id":\1,"result":{"tools":[],"content":[]}}/p'
 done"#;
 

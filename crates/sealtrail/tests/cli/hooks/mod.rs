@@ -4,6 +4,7 @@ mod approvals;
 mod decisions;
 mod failures;
 mod handover;
+mod install;
 mod records;
 
 use std::io::Write;

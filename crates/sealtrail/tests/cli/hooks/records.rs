@@ -98,3 +98,16 @@ fn a_denied_call_that_the_host_ran_anyway_is_on_record() {
     agent.tell(&agent.after(&call, json!({})));
     assert_eq!(agent.calls()[0]["ran_against_policy"], true);
 }
+
+#[test]
+fn a_command_that_failed_in_gemini_is_no_success() {
+    let sandbox = sandbox();
+    let [_, _, gemini, _] = agents(&sandbox);
+    for (command, status) in [("false", "Exit Code: 1\n"), ("true", "")] {
+        let call = gemini.shell("", command);
+        gemini.ask(&call);
+        let text = format!("<untrusted_context>\nOutput: (empty)\n{status}Process Group PGID: 7\n</untrusted_context>");
+        gemini.tell(&gemini.after(&call, json!({"llmContent": text})));
+    }
+    assert_eq!(gemini.statuses(), ["error", "ok"]);
+}
