@@ -1,6 +1,7 @@
-//! Lists runs, however many there are.
+//! Lists runs and reads their records, however many there are.
 
-use sealtrail_protocol::messages::{ListRuns, RunSummary};
+use sealtrail_narrative::Record;
+use sealtrail_protocol::messages::{Content, ListRuns, ReadRecord, ReadRecords, RunSummary};
 use sealtrail_protocol::{Client, ClientError};
 
 /// Visits the runs that pass the filter, newest first, up to its `limit`. Gives whether that left some out.
@@ -20,4 +21,25 @@ pub fn each_run(signer: &Client, mut filter: ListRuns, mut visit: impl FnMut(Run
         }
     }
     Ok(true)
+}
+
+/// Every page of the answer.
+pub(crate) fn records(signer: &Client, mut request: ReadRecords) -> Result<(Vec<Record>, RunSummary), ClientError> {
+    let mut read = Vec::new();
+    loop {
+        let page = signer.call(&request)?;
+        read.extend(page.records.into_iter().map(record));
+        match page.next_seq {
+            Some(next) => request.from_seq = next,
+            None => return Ok((read, page.run)),
+        }
+    }
+}
+
+pub(crate) fn record(ReadRecord { event, content, idempotency_key }: ReadRecord) -> Record {
+    let text = |content: Content| match content.cut {
+        true => serde_json::from_str::<String>(content.json.get()).unwrap_or_default() + "…",
+        false => content.json.get().to_owned(),
+    };
+    Record { event, content: content.map(text), idempotency_key }
 }

@@ -282,6 +282,16 @@ pub struct Usage {
     pub reasoning_tokens: Option<u64>,
 }
 
+impl Usage {
+    /// `input_tokens` leaves out those that were read from a cache or written to one.
+    pub fn all_input_tokens(self) -> u64 {
+        [self.cache_read_tokens, self.cache_write_tokens]
+            .into_iter()
+            .flatten()
+            .fold(self.input_tokens, u64::saturating_add)
+    }
+}
+
 /// A call that a model asked for.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct ToolUse {

@@ -53,13 +53,13 @@ fn of_runs(story: &Story) -> Vec<String> {
     let lacking = |what: &str, remedy: &str, has: &dyn Fn(&Run) -> bool| {
         let runs: Vec<_> = working.iter().filter(|run| !has(run)).map(|run| story.name_of(run)).collect();
         let scope = if runs.len() == working.len() { String::new() } else { format!(" for {}", list(&runs)) };
-        (!runs.is_empty()).then(|| format!("No {what}{scope} ({remedy})."))
+        (!runs.is_empty()).then(|| format!("No {what}{scope}. {remedy}."))
     };
     let lacks = [
-        lacking("prompt version", "--artifact prompt=VERSION", &|run| run.artifacts.contains_key("prompt")),
-        lacking("principal", "SEALTRAIL_PRINCIPAL", &|run| run.principal.is_some()),
-        lacking("trace id", "TRACEPARENT", &is_traced),
-        lacking("eval", "sealtrail record eval", &|run| !run.evals.is_empty()),
+        lacking("prompt version", "Give `--artifact prompt=VERSION`", &|run| run.artifacts.contains_key("prompt")),
+        lacking("principal", "Set SEALTRAIL_PRINCIPAL", &|run| run.principal.is_some()),
+        lacking("trace id", "Set TRACEPARENT", &is_traced),
+        lacking("eval", "Add one with `sealtrail record eval`", &|run| !run.evals.is_empty()),
     ];
     lacks.into_iter().flatten().collect()
 }

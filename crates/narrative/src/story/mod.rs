@@ -74,6 +74,11 @@ impl Story {
         if is_only { &run.agent } else { &run.run_id }
     }
 
+    /// Of a batch and its resumptions, the last.
+    pub fn latest_batch(&self) -> Option<(&Run, &Batch)> {
+        self.runs.iter().rev().find_map(|run| Some((run, run.batch.as_ref()?)))
+    }
+
     pub fn calls(&self) -> impl Iterator<Item = &Call> + Clone {
         self.runs.iter().flat_map(|run| &run.calls)
     }

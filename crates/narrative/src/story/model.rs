@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use sealtrail_evidence::event::{Artifacts, CallId, DecisionId, Event, Executor, ModelExchange, Phase, RunId, ToolUse};
+use sealtrail_evidence::event::{
+    Artifacts, CallId, DecisionId, Event, Executor, ModelExchange, Phase, RunId, ToolUse, Usage,
+};
 use serde::Serialize;
 
 use super::{Call, Run};
@@ -25,8 +27,9 @@ pub struct ModelCall {
     pub operation: Option<String>,
     pub response_id: Option<String>,
     pub trace_id: Option<String>,
-    /// `None` where the usage is unknown, which is not the same as zero.
+    /// Without those read from a cache or written to one. `None` where the usage is unknown, which is not zero.
     pub input_tokens: Option<u64>,
+    pub all_input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
     pub cache_read_tokens: Option<u64>,
     pub cache_write_tokens: Option<u64>,
@@ -70,16 +73,6 @@ impl ModelCall {
         self.model.as_deref().unwrap_or("a model")
     }
 
-    /// With the cached tokens, which `input_tokens` leaves out.
-    pub fn whole_input(&self) -> Option<u64> {
-        Some(
-            [self.cache_read_tokens, self.cache_write_tokens]
-                .into_iter()
-                .flatten()
-                .fold(self.input_tokens?, u64::saturating_add),
-        )
-    }
-
     /// A response completes its request, if that was recorded.
     pub(super) fn gather(
         models: &mut Vec<Self>,
@@ -110,6 +103,7 @@ impl ModelCall {
             response_id: facts.response_id,
             trace_id: event.facts().and_then(|facts| facts.trace_id.clone()).or(earlier.trace_id),
             input_tokens: usage.map(|usage| usage.input_tokens),
+            all_input_tokens: usage.map(Usage::all_input_tokens),
             output_tokens: usage.map(|usage| usage.output_tokens),
             cache_read_tokens: usage.and_then(|usage| usage.cache_read_tokens),
             cache_write_tokens: usage.and_then(|usage| usage.cache_write_tokens),

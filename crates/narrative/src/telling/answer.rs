@@ -1,12 +1,12 @@
 //! The first lines: what happened.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sealtrail_evidence::batch::Status as BatchStatus;
 
 use super::{Line, Tone, phrases};
 use crate::words::{count, grouped, list};
-use crate::{Call, Entry, Status, Story};
+use crate::{Basis, Call, Entry, Run, Status, Story};
 
 pub fn sentences(story: &Story) -> Vec<Line> {
     let mut sentences: Vec<_> = the_call(story).into_iter().chain(batches(story)).chain(content(story)).collect();
@@ -44,7 +44,7 @@ fn the_call(story: &Story) -> Option<Line> {
 }
 
 fn batches(story: &Story) -> Vec<Line> {
-    let Some(batch) = story.runs.iter().rev().find_map(|run| run.batch.as_ref()) else { return Vec::new() };
+    let Some((latest, batch)) = story.latest_batch() else { return Vec::new() };
     let worked_on = story.runs.iter().filter_map(|run| Some(run.batch_item.as_ref()?.item.as_str()));
     let mut items: BTreeSet<_> = worked_on.collect();
     items.extend(batch.coverage.state_of(&story.subject.id).map(|_| story.subject.id.as_str()));
@@ -58,7 +58,16 @@ fn batches(story: &Story) -> Vec<Line> {
         BatchStatus::Open | BatchStatus::Skipped => Tone::Notice,
         BatchStatus::Partial | BatchStatus::Failed => Tone::Bad,
     };
-    item.into_iter().chain([tone.says(format!("The batch is {}.", batch.tally))]).collect()
+    // What was asked about must not read as complete because a resumption was.
+    let is_subject = |run: &&Run| *run.run_id == *story.subject.id && run.run_id != latest.run_id;
+    let told = match story.runs.iter().find(is_subject).and_then(|run| run.batch.as_ref()) {
+        Some(asked) => vec![
+            Tone::Notice.says(format!("The batch is {}.", asked.tally)),
+            tone.says(format!("Its resumption {} is {}.", latest.run_id, batch.tally)),
+        ],
+        None => vec![tone.says(format!("The batch is {}.", batch.tally))],
+    };
+    item.into_iter().chain(told).collect()
 }
 
 /// Where the content went. A trace also holds the candidates that were passed over, so the subject comes first.
@@ -70,21 +79,27 @@ fn content(story: &Story) -> Option<Line> {
     }
     let last = entries.last()?;
     let with_action = |action| entries.iter().filter(move |entry| entry.action() == action);
-    let posted: BTreeSet<_> = with_action("posted").map(|entry| (entry.content_id(), &entry.server)).collect();
-    let failed = with_action("failed").filter(|entry| !posted.contains(&(entry.content_id(), &entry.server)));
+    let mut posted = BTreeMap::<_, usize>::new();
+    with_action("posted").for_each(|entry| *posted.entry((entry.content_id(), &entry.server)).or_default() += 1);
+    let failed = with_action("failed").filter(|entry| !posted.contains_key(&(entry.content_id(), &entry.server)));
     let failed_at = list(failed.map(|entry| &entry.server));
-    let what = list(posted.iter().map(|(content, _)| content));
-    let posted_to = list(with_action("posted").map(|entry| &entry.server));
+    let what = list(posted.keys().map(|(content, _)| content));
+    let posted_to = list(with_action("posted").map(|entry| match posted[&(entry.content_id(), &entry.server)] {
+        1 => entry.server.clone(),
+        times => format!("{} ({times} times)", entry.server),
+    }));
     let has_posted = match what == story.subject.id {
         true => format!("Posted to {posted_to}"),
         false => format!("Posted {what} to {posted_to}"),
     };
-    Some(match (posted.is_empty(), failed_at.is_empty()) {
-        (false, true) => Tone::Good.says(format!("{has_posted}.")),
-        (false, false) => Tone::Notice.says(format!("{has_posted}; failed at {failed_at}.")),
-        (true, false) => Tone::Bad.says(format!("Not posted: it failed at {failed_at}.")),
-        (true, true) => Tone::Notice.says(format!("Not posted: last {} at {}.", last.action(), last.server)),
-    })
+    let (tone, outcome) = match (posted.is_empty(), failed_at.is_empty()) {
+        (false, true) => (Tone::Good, has_posted),
+        (false, false) => (Tone::Notice, format!("{has_posted}; failed at {failed_at}")),
+        (true, false) => (Tone::Bad, format!("Not posted: it failed at {failed_at}")),
+        (true, true) => (Tone::Notice, format!("Not posted: last {} at {}", last.action(), last.server)),
+    };
+    let is_signed = with_action("posted").chain([last]).all(|entry| entry.basis == Basis::Signed);
+    Some(tone.says(format!("{outcome}{}.", if is_signed { "" } else { ", as the logs report" })))
 }
 
 fn calls(story: &Story) -> Option<Line> {

@@ -6,7 +6,7 @@ use sealtrail_evidence::event::{Decision, EffectState};
 
 use super::{Fact, Line, Tone, phrases};
 use crate::words::{count, grouped, list, version};
-use crate::{Call, Happening, Run, Status, Story};
+use crate::{Batch, Call, Happening, Run, Status, Story};
 
 /// The timeline has them all.
 const MOST_LINES: usize = 8;
@@ -26,7 +26,7 @@ pub fn all(story: &Story) -> Vec<Fact> {
         ("Approvals", story.calls().filter_map(approval).collect()),
         ("Effects", effects(story)),
         ("Overrides", overrides(story)),
-        ("Batch", story.runs.iter().flat_map(batch).collect()),
+        ("Batch", story.latest_batch().map(batch).unwrap_or_default()),
         ("Versions", others),
         ("Acting for", actors(story)),
         ("Trace", traces(story)),
@@ -159,8 +159,7 @@ fn overrides(story: &Story) -> Vec<Line> {
     halts.chain(changes).map(|text| Tone::Notice.says(text)).collect()
 }
 
-fn batch(run: &Run) -> Vec<Line> {
-    let Some(batch) = &run.batch else { return Vec::new() };
+fn batch((run, batch): (&Run, &Batch)) -> Vec<Line> {
     let undone = batch.coverage.items(0).filter(|(_, state)| !state.is_done());
     let mut lines: Vec<_> = undone.take(5).map(|(item, state)| Tone::Bad.says(format!("{item} {state}"))).collect();
     if batch.tally.selected - batch.tally.completed - batch.tally.reused > 5 {
@@ -194,7 +193,7 @@ fn traces(story: &Story) -> Vec<Line> {
 fn signed_cost(story: &Story) -> Option<Line> {
     let sum = |of: fn(&crate::ModelCall) -> Option<f64>| story.models().filter_map(of).reduce(|sum, next| sum + next);
     let spent = spent([
-        sum(|model| model.whole_input().map(|tokens| tokens as f64)),
+        sum(|model| model.all_input_tokens.map(|tokens| tokens as f64)),
         sum(|model| model.output_tokens.map(|tokens| tokens as f64)),
         sum(|model| model.cost_usd),
         None,

@@ -12,8 +12,9 @@ use crate::{Basis, Call, Dated, Entry, Gating, Happening, Input, ModelCall, Run,
 
 const LONGEST_CONTENT: usize = 140;
 /// The details of an entry that say most, in the order in which they are told.
-const TOLD_DETAILS: [&str; 14] = [
+const TOLD_DETAILS: [&str; 15] = [
     "url",
+    "chat_id",
     "platform_id",
     "message_id",
     "attempt",
@@ -162,15 +163,17 @@ fn error_text(result: &str) -> String {
 
 fn of_model(run: &Run, model: &ModelCall) -> Moment {
     let verdict = match model {
-        ModelCall { aborted: true, .. } => Tone::Notice.says("aborted"),
         ModelCall { error: Some(_), .. } => Tone::Bad.says("failed"),
+        ModelCall { aborted: true, .. } => Tone::Notice.says("aborted"),
         ModelCall { answered: false, .. } => Tone::Notice.says("unknown"),
         _ => Tone::Plain.says(model.operation.as_deref().unwrap_or("model")),
     };
-    let tokens = model.whole_input().zip(model.output_tokens);
+    let tokens = model.all_input_tokens.zip(model.output_tokens);
+    let cached = model.cache_read_tokens.filter(|&cached| cached > 0);
+    let cached = cached.map(|cached| format!(" ({} cached)", grouped(cached))).unwrap_or_default();
     let parts = [
         Some(model.provider.iter().map(String::as_str).chain([model.name()]).collect::<Vec<_>>().join(" ")),
-        tokens.map(|(input, output)| format!("{} tokens in, {} out", grouped(input), grouped(output))),
+        tokens.map(|(input, output)| format!("{} tokens in{cached}, {} out", grouped(input), grouped(output))),
         model.duration_ms.map(duration),
     ];
     let asks = model.tool_uses.iter().map(|ask| {

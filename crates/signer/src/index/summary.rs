@@ -70,7 +70,7 @@ fn measure(measures: &mut Measures, exchange: &ModelExchange, event: &Event) {
     // What broke off would make a version look cheap and fast.
     if !has_failed && !event.facts().and_then(|facts| facts.model.as_ref()).is_some_and(|model| model.aborted) {
         measures.model_ms.add(exchange.duration_ms.map(|time| time as f64));
-        measures.input_tokens.add(exchange.usage.map(|usage| usage.input_tokens as f64));
+        measures.input_tokens.add(exchange.usage.map(|usage| usage.all_input_tokens() as f64));
         measures.output_tokens.add(exchange.usage.map(|usage| usage.output_tokens as f64));
     }
 }

@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sealtrail_evidence::event::RunId;
-use sealtrail_narrative::{Record, Run};
+use sealtrail_narrative::Run;
 use sealtrail_protocol::ClientError;
-use sealtrail_protocol::messages::{
-    Content, Follow, Key, MOST_KEYS_A_REQUEST, Match, ReadRecord, ReadRecords, part_of,
-};
+use sealtrail_protocol::messages::{Follow, Key, MOST_KEYS_A_REQUEST, Match, ReadRecords, part_of};
 
 use super::Error;
 use super::walk::Walk;
+use crate::runs::records;
 
 /// Runs that hold only an eval or a rollout count too.
 const MOST_RUNS: usize = 200;
@@ -110,7 +109,7 @@ pub fn read_run(
     name: &RunName,
     extent: &Extent,
 ) -> Result<(Option<Run>, bool), ClientError> {
-    let mut request = ReadRecords {
+    let request = ReadRecords {
         run: name.run_id.to_string(),
         tenant: Some(name.tenant.clone()),
         with_content: true,
@@ -121,15 +120,7 @@ pub fn read_run(
         },
         ..ReadRecords::default()
     };
-    let mut read = Vec::new();
-    let summary = loop {
-        let page = signer.call(&request)?;
-        read.extend(page.records.into_iter().map(record));
-        match page.next_seq {
-            Some(next) => request.from_seq = next,
-            None => break page.run,
-        }
-    };
+    let (read, summary) = records(signer, request)?;
     let is_whole = read.len() as u64 >= summary.records;
     let mut run = Run::from_records(&read);
     if let (Some(run), Extent::Around(seqs), false) = (&mut run, extent, is_whole) {
@@ -141,12 +132,4 @@ pub fn read_run(
         run.calls_left_out = summary.calls.saturating_sub(run.calls.len() as u64);
     }
     Ok((run, is_whole))
-}
-
-fn record(ReadRecord { event, content, idempotency_key }: ReadRecord) -> Record {
-    let text = |content: Content| match content.cut {
-        true => serde_json::from_str::<String>(content.json.get()).unwrap_or_default() + "…",
-        false => content.json.get().to_owned(),
-    };
-    Record { event, content: content.map(text), idempotency_key }
 }

@@ -53,7 +53,7 @@ impl Endpoint {
     }
 
     /// Returns what the backend had to say if it accepted only part of the request.
-    pub fn send(&self, request: &Request) -> Result<Option<PartialSuccess>, Error> {
+    pub(super) fn send(&self, request: &Request) -> Result<Option<PartialSuccess>, Error> {
         let (body, mut attempts) = (request.encode_to_vec(), 1);
         loop {
             match self.attempt(&body) {

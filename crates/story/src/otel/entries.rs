@@ -6,26 +6,31 @@ use sealtrail_text::redact_json;
 use sealtrail_trail::{Entry, Id, Reader, Result};
 use serde_json::Value;
 
-use super::ids;
+use super::ids::{self, TraceId};
 use super::otlp::{Attribute, Kind, Span, Status};
 
 /// How far up a chain of causes an entry without a trace id looks for one.
 const LONGEST_CHAIN: usize = 64;
 
 pub struct Spans<'a> {
-    reader: &'a Reader,
+    pub reader: &'a Reader,
+    /// Runs are exported too, so an entry with no cause can hang from the call that wrote it.
+    pub has_calls: bool,
 }
 
 impl<'a> Spans<'a> {
-    pub fn new(reader: &'a Reader) -> Self {
-        Self { reader }
-    }
-
     /// Each span with the name of its service. An entry with no readable time has none.
     pub fn of(&self, entries: &[Entry]) -> Result<Vec<(String, Span)>> {
         let causes = self.causes(entries)?;
-        let span_of = |entry| Some((service(entry), span(entry, ids::trace(trace_of(entry, &causes)))?));
+        let span_of = |entry| Some((service(entry), span(entry, trace_of(entry, &causes), self.has_calls)?));
         Ok(entries.iter().filter_map(span_of).collect())
+    }
+
+    /// The traces of those of these entries that the logs hold.
+    pub fn traces_of(&self, entry_ids: impl Iterator<Item = String>) -> Result<HashMap<String, TraceId>> {
+        let entries = self.reader.find(entry_ids.map(Id::Entry).collect(), 0)?.entries;
+        let causes = self.causes(&entries)?;
+        Ok(entries.iter().filter_map(|entry| Some((entry.entry_id.clone()?, trace_of(entry, &causes)))).collect())
     }
 
     /// The ancestors of the entries without a trace id, by entry id.
@@ -42,14 +47,16 @@ impl<'a> Spans<'a> {
     }
 }
 
-/// A tree must lie in one trace. So an entry without one takes its nearest cause's, or else its first cause's content id.
-fn trace_of<'a>(entry: &'a Entry, causes: &'a HashMap<String, Entry>) -> &'a str {
+/// A tree must lie in one trace. So an entry without one takes its nearest cause's,
+/// or else its first cause's run or content id.
+fn trace_of<'a>(entry: &'a Entry, causes: &'a HashMap<String, Entry>) -> TraceId {
     let cause = |entry: &&Entry| causes.get(entry.caused_by.as_ref().filter(|_| entry.trace_id.is_none())?);
     let top = std::iter::successors(Some(entry), cause).take(LONGEST_CHAIN + 1).last().unwrap_or(entry);
-    top.trace_id.as_ref().unwrap_or(&top.content_id)
+    let run = || Value::from(top.details())["sealtrail"]["run_id"].as_str().map(ids::trace);
+    top.trace_id.as_deref().map(ids::trace).or_else(run).unwrap_or_else(|| ids::trace(&top.content_id))
 }
 
-fn span(entry: &Entry, trace_id: [u8; 16]) -> Option<Span> {
+fn span(entry: &Entry, trace_id: TraceId, has_calls: bool) -> Option<Span> {
     let start = u64::try_from(entry.time?.as_nanosecond()).ok()?;
     // Another writer may have logged a secret, and a backend is one more place to leak it to.
     let line = entry.json();
@@ -57,15 +64,17 @@ fn span(entry: &Entry, trace_id: [u8; 16]) -> Option<Span> {
     let details = Value::from(redacted.details());
     let duration = details["duration_ms"].as_f64().map_or(0, |millis| (millis * 1e6) as u64);
     let failure = failure(&entry.action, &details);
+    let call = details["sealtrail"]["decision_id"].as_str().filter(|_| has_calls);
+    let parent = entry.caused_by.as_deref().or(call).map(ids::span);
 
     let mut attributes = attributes(&redacted);
     attributes.extend(failure.map(|(kind, _)| Attribute::new("error.type", kind)));
     let status = failure.map_or_else(Status::ok, |(_, message)| Status::error(message));
-    flatten("trail.details", details, &mut attributes);
+    Attribute::flatten("trail.details", details, &mut attributes);
     Some(Span {
         trace_id: trace_id.into(),
         span_id: ids::span(entry.entry_id.as_deref().unwrap_or(&line)).into(),
-        parent_span_id: entry.caused_by.as_deref().map(|cause| ids::span(cause).into()).unwrap_or_default(),
+        parent_span_id: parent.map(Vec::from).unwrap_or_default(),
         name: redacted.action,
         kind: kind(&entry.action) as i32,
         start_time_unix_nano: start,
@@ -85,16 +94,6 @@ fn attributes(entry: &Entry) -> Vec<Attribute> {
     ];
     let tags = (!entry.tags.is_empty()).then(|| Attribute::new("trail.tags", &entry.tags[..]));
     texts.into_iter().filter_map(|(key, text)| Some(Attribute::new(key, text?.as_str()))).chain(tags).collect()
-}
-
-fn flatten(path: &str, value: Value, attributes: &mut Vec<Attribute>) {
-    match value {
-        Value::Null => {}
-        Value::Object(members) => {
-            members.into_iter().for_each(|(name, value)| flatten(&format!("{path}.{name}"), value, attributes));
-        }
-        value => attributes.push(Attribute::new(path, value)),
-    }
 }
 
 fn kind(action: &str) -> Kind {

@@ -3,8 +3,10 @@
 use sealtrail_evidence::Hash;
 use sealtrail_trail::plain_trace_id;
 
+pub type TraceId = [u8; 16];
+
 /// A W3C trace id or a UUID is itself. Any other id is the start of its SHA-256.
-pub fn trace(id: &str) -> [u8; 16] {
+pub fn trace(id: &str) -> TraceId {
     as_bytes(&plain_trace_id(id))
 }
 

@@ -1,10 +1,12 @@
-//! OpenTelemetry export. [`entries`] builds spans, [`otlp`] encodes them, and [`Endpoint`] sends them.
+//! OpenTelemetry export. `entries` and `runs` build spans, `otlp` encodes them, and [`Endpoint`] sends them.
 
 mod endpoint;
-pub mod entries;
-pub mod ids;
-pub mod otlp;
+mod entries;
+mod ids;
+mod otlp;
 mod progress;
+mod runs;
+mod signed;
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -12,23 +14,23 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use prost::Message;
-use sealtrail_protocol::Home;
-use sealtrail_trail::{Cursor, Entry, Reader};
+use sealtrail_protocol::{Client, ClientError, Home};
+use sealtrail_trail::{Cursor, Reader};
 use serde::Serialize;
 
 pub use self::endpoint::Endpoint;
 use self::entries::Spans;
-use self::otlp::Request;
-use self::progress::Progress;
+use self::otlp::{Request, Span};
+use self::progress::{Cursors, Progress};
+use self::signed::{RunCursor, SignedSpans};
 
 /// The SDKs' default, which every backend takes.
 const BATCH_SPANS: usize = 512;
 
-/// One export of a reader's logs.
+/// One export of a reader's logs and, with a signer, of its runs.
 pub struct Export<'a> {
-    reader: &'a Reader,
-    spans: Spans<'a>,
-    summary: Summary,
+    entries: Spans<'a>,
+    signer: Option<&'a Client>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -46,6 +48,8 @@ pub struct Summary {
 pub enum Error {
     #[error(transparent)]
     Trail(#[from] sealtrail_trail::Error),
+    #[error(transparent)]
+    Signer(#[from] ClientError),
     #[error("cannot use `{}`: {cause}", path.display())]
     File { path: PathBuf, cause: io::Error },
     #[error("cannot export to `{url}`: {cause}")]
@@ -53,58 +57,78 @@ pub enum Error {
 }
 
 impl<'a> Export<'a> {
-    pub fn new(reader: &'a Reader) -> Self {
-        Self { reader, spans: Spans::new(reader), summary: Summary::default() }
+    pub fn new(reader: &'a Reader, signer: Option<&'a Client>) -> Self {
+        let signer = signer.filter(|signer| signer.may_have_records());
+        Self { entries: Spans { reader, has_calls: signer.is_some() }, signer }
     }
 
     /// Sends what the endpoint has not yet accepted or, `again`, everything.
-    pub fn send(mut self, endpoint: &Endpoint, home: &Home, again: bool) -> Result<Summary, Error> {
+    pub fn send(self, endpoint: &Endpoint, home: &Home, again: bool) -> Result<Summary, Error> {
         let progress = Progress::lock(home, endpoint)?;
-        let mut cursor = if again { Cursor::default() } else { progress.load()? };
-        self.reader.read_new(&mut cursor, BATCH_SPANS, |entries, after| {
-            if let Some(refused) = self.request(&entries)?.map(|request| endpoint.send(&request)).transpose()?.flatten()
-            {
-                self.summary.rejected += refused.rejected_spans.unsigned_abs();
-                let (count, reason) = (refused.rejected_spans, refused.error_message);
-                self.summary.warnings.push(format!("the backend rejected {count} spans: {reason}"));
-            }
-            progress.save(after)
-        })?;
-        Ok(self.finish())
+        let from = if again { Cursors::default() } else { progress.load()? };
+        let mut refusals = Vec::new();
+        let send = |request: &Request| endpoint.send(request).map(|refused| refusals.extend(refused));
+        let mut summary = self.export(from, false, send, |trail, runs| progress.save(trail, runs))?;
+        for refused in refusals {
+            summary.rejected += refused.rejected_spans.unsigned_abs();
+            let (count, reason) = (refused.rejected_spans, refused.error_message);
+            summary.warnings.push(format!("the backend rejected {count} spans: {reason}"));
+        }
+        Ok(summary)
     }
 
     /// Writes everything: one request a line as OTLP JSON or, to a `.pb` file, as protobuf.
-    pub fn write(mut self, path: &Path) -> Result<Summary, Error> {
+    pub fn write(self, path: &Path) -> Result<Summary, Error> {
         let is_protobuf = path.extension().is_some_and(|extension| extension == "pb" || extension == "binpb");
-        let mut out = BufWriter::new(create(path, self.reader)?);
-        self.reader.read_new(&mut Cursor::default(), BATCH_SPANS, |entries, _| {
-            let Some(request) = self.request(&entries)? else { return Ok(()) };
+        let mut out = BufWriter::new(create(path, self.entries.reader)?);
+        let mut write = |request: &Request| match is_protobuf {
             // Protobuf messages that follow each other read as one.
-            let written = match is_protobuf {
-                true => out.write_all(&request.encode_to_vec()),
-                false => {
-                    serde_json::to_writer(&mut out, &request).map_err(io::Error::from).and_then(|()| writeln!(out))
-                }
-            };
-            written.map_err(Error::at(path))
-        })?;
+            true => out.write_all(&request.encode_to_vec()),
+            false => serde_json::to_writer(&mut out, request).map_err(io::Error::from).and_then(|()| writeln!(out)),
+        };
+        let summary =
+            self.export(Cursors::default(), true, |request| write(request).map_err(Error::at(path)), |_, _| Ok(()))?;
         out.flush().map_err(Error::at(path))?;
-        Ok(self.finish())
+        Ok(summary)
     }
 
-    fn request(&mut self, entries: &[Entry]) -> Result<Option<Request>, Error> {
-        let spans = self.spans.of(entries)?;
-        self.summary.spans += spans.len() as u64;
-        self.summary.skipped += (entries.len() - spans.len()) as u64;
-        Ok((!spans.is_empty()).then(|| Request::new(spans)))
-    }
-
-    fn finish(mut self) -> Summary {
-        if self.summary.skipped > 0 {
-            let skipped = self.summary.skipped;
-            self.summary.warnings.push(format!("{skipped} entries have no readable time; see `sealtrail trail check`"));
+    /// Delivers the spans after the cursors, and saves those each time that they cover only what was delivered.
+    fn export(
+        &self,
+        Cursors { mut trail, mut runs }: Cursors,
+        as_they_stand: bool,
+        mut deliver: impl FnMut(&Request) -> Result<(), Error>,
+        save: impl Fn(&Cursor, &RunCursor) -> Result<(), Error>,
+    ) -> Result<Summary, Error> {
+        let (mut delivered, mut skipped) = (0, 0);
+        let mut deliver = |spans: Vec<(String, Span)>| {
+            delivered += spans.len() as u64;
+            let mut spans = spans.into_iter().peekable();
+            while spans.peek().is_some() {
+                deliver(&Request::new(spans.by_ref().take(BATCH_SPANS)))?;
+            }
+            Ok::<_, Error>(())
+        };
+        if let Some(signer) = self.signer {
+            let (signed, mut spans) = (SignedSpans { signer, entries: &self.entries, as_they_stand }, Vec::new());
+            let mut due = signed.due(&mut runs)?;
+            while let Some((seq, run)) = due.pop_first() {
+                spans.extend(signed.visit(seq, run, &mut runs)?);
+                if spans.len() >= BATCH_SPANS || due.is_empty() {
+                    deliver(std::mem::take(&mut spans))?;
+                    save(&trail, &runs)?;
+                }
+            }
         }
-        self.summary
+        self.entries.reader.read_new(&mut trail, BATCH_SPANS, |entries, after| {
+            let spans = self.entries.of(&entries)?;
+            skipped += (entries.len() - spans.len()) as u64;
+            deliver(spans)?;
+            save(after, &runs)
+        })?;
+        let warning = format!("{skipped} entries have no readable time; see `sealtrail trail check`");
+        let warnings = (skipped > 0).then_some(warning).into_iter().collect();
+        Ok(Summary { spans: delivered, rejected: 0, skipped, warnings })
     }
 }
 

@@ -105,13 +105,27 @@ impl Attribute {
     pub fn new(key: impl Into<String>, value: impl Into<Value>) -> Self {
         Self { key: key.into(), value: value.into().into() }
     }
+
+    /// Adds one for each member of `value` that holds something, at any depth, named by its path.
+    pub fn flatten(path: &str, value: Value, attributes: &mut Vec<Self>) {
+        match value {
+            Value::Null => {}
+            Value::Array(items) if items.is_empty() => {}
+            Value::Object(members) => {
+                members
+                    .into_iter()
+                    .for_each(|(name, value)| Self::flatten(&format!("{path}.{name}"), value, attributes));
+            }
+            value => attributes.push(Self::new(path, value)),
+        }
+    }
 }
 
 impl Request {
     /// Takes each span with the name of its service.
-    pub fn new(spans: Vec<(String, Span)>) -> Self {
+    pub fn new(spans: impl Iterator<Item = (String, Span)>) -> Self {
         let mut by_service = BTreeMap::<_, Vec<_>>::new();
-        spans.into_iter().for_each(|(service, span)| by_service.entry(service).or_default().push(span));
+        spans.for_each(|(service, span)| by_service.entry(service).or_default().push(span));
         let scope = || Scope { name: "sealtrail".into(), version: env!("CARGO_PKG_VERSION").into() };
         let group = |(service, spans)| ResourceSpans {
             resource: Resource { attributes: vec![Attribute::new("service.name", service)] },

@@ -7,11 +7,19 @@ use std::path::PathBuf;
 use sealtrail_evidence::Hash;
 use sealtrail_protocol::{Home, create_private_dir};
 use sealtrail_trail::Cursor;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::signed::RunCursor;
 use super::{Endpoint, Error};
 
 const FORMAT: u64 = 1;
+
+#[derive(Default, Deserialize)]
+pub struct Cursors {
+    pub trail: Cursor,
+    pub runs: RunCursor,
+}
 
 /// While it lives, other exports to the endpoint wait.
 pub struct Progress {
@@ -29,22 +37,22 @@ impl Progress {
         Ok(Self { path, _lock: lock })
     }
 
-    pub fn load(&self) -> Result<Cursor, Error> {
+    pub fn load(&self) -> Result<Cursors, Error> {
         let bytes = match fs::read(&self.path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Cursor::default()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Cursors::default()),
             bytes => bytes.map_err(Error::at(&self.path))?,
         };
         let stored = serde_json::from_slice::<Value>(&bytes).ok().filter(|stored| stored["format"] == FORMAT);
-        let cursor = stored.and_then(|mut stored| serde_json::from_value(stored["trail"].take()).ok());
+        let cursor = stored.and_then(|stored| serde_json::from_value(stored).ok());
         let problem = "it is damaged, or a newer Sealtrail wrote it; `--again` sends everything and replaces it";
         cursor.ok_or_else(|| Error::at(&self.path)(io::Error::other(problem)))
     }
 
-    pub fn save(&self, trail: &Cursor) -> Result<(), Error> {
+    pub fn save(&self, trail: &Cursor, runs: &RunCursor) -> Result<(), Error> {
         let unfinished = self.path.with_extension("new");
         let replace = || {
             let mut file = File::create(&unfinished)?;
-            file.write_all(json!({ "format": FORMAT, "trail": trail }).to_string().as_bytes())?;
+            file.write_all(json!({ "format": FORMAT, "trail": trail, "runs": runs }).to_string().as_bytes())?;
             file.sync_data()?;
             fs::rename(&unfinished, &self.path)
         };

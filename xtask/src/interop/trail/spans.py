@@ -72,7 +72,20 @@ def stored_spans(url, count):
     raise TimeoutError(f"Phoenix did not show {count} spans")
 
 
+def wrapped_call():
+    """Records a run in the same trace, and gives its part of the tree."""
+    context = {"content_id": "a:b:2", "requester": "r", "action": "fetched"}
+    params = {"name": "get_unused_ids", "arguments": {"content_ids": [], "_trail": context}}
+    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+    command = [sys.argv[-1], "wrap", "--name", "shop", "--no-trail-tools", "--", sys.argv[-1], "mcp"]
+    environment = os.environ | {"TRACEPARENT": f"00-{TRACE}-00000000000000a1-01"}
+    subprocess.run(command, input=request + "\n", text=True, env=environment, check=True)
+    run, call = "invoke_agent shop", "tools/call get_unused_ids"
+    return {run: None, call: run, "fetched": call}
+
+
 def phoenix():
+    expected = TREE | wrapped_call()
     port = free_port()
     settings = {"HOST": "127.0.0.1", "PORT": port, "GRPC_PORT": free_port()}
     settings |= {"TELEMETRY_ENABLED": "false", "ALLOW_EXTERNAL_RESOURCES": "false"}
@@ -81,14 +94,16 @@ def phoenix():
     try:
         url = f"http://127.0.0.1:{port}"
         stored_spans(url, 0)
-        assert [sealtrail("otel", "export", "--endpoint", url)["spans"] for _ in range(2)] == [len(STEPS), 0]
-        spans = stored_spans(url, len(STEPS))
+        assert [sealtrail("otel", "export", "--endpoint", url)["spans"] for _ in range(2)] == [len(expected), 0]
+        spans = stored_spans(url, len(expected))
     finally:
         server.kill()
-    assert tree([(span["name"], span["context"]["span_id"], span["parent_id"]) for span in spans]) == TREE
+    assert tree([(span["name"], span["context"]["span_id"], span["parent_id"]) for span in spans]) == expected
     assert {span["context"]["trace_id"] for span in spans} == {TRACE}
     failed = next(span for span in spans if span["name"] == "failed")
     assert (failed["status_code"], failed["attributes"]["error.type"]) == ("ERROR", "rate_limit")
+    kinds = {span["name"]: span["span_kind"] for span in spans}
+    assert (kinds["invoke_agent shop"], kinds["tools/call get_unused_ids"]) == ("AGENT", "TOOL"), kinds
 
 
 for server, action, cause, details in STEPS:

@@ -3,6 +3,7 @@
 mod batch;
 mod compare;
 mod explain;
+mod observed;
 mod record;
 mod runs;
 
@@ -19,7 +20,7 @@ pub enum Command {
     Explain(explain::Explain),
     /// Set the versions of an artifact side by side
     Compare(Box<compare::Compare>),
-    /// Sign an eval or a rollout decision
+    /// Sign an eval, a rollout decision, a model call or a retrieval
     #[command(subcommand)]
     Record(record::Record),
     /// Work through a sealed set of items, from which none can vanish

@@ -6,6 +6,7 @@ use sealtrail_protocol::Client;
 use sealtrail_protocol::messages::{RecordEval, RecordRollout};
 use sealtrail_story::context::Artifact;
 
+use super::observed::{Model, Retrieval};
 use super::one_of;
 use crate::output::{Outcome, Output, answer};
 
@@ -48,6 +49,10 @@ pub enum Record {
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
     },
+    /// Sign a model call that a script made without the gateway or an SDK
+    Model(Box<Model>),
+    /// Sign a retrieval: its query, its source and the documents found
+    Retrieval(Box<Retrieval>),
 }
 
 impl Record {
@@ -65,6 +70,8 @@ impl Record {
                     writeln!(out, "Recorded {} on {}.", rollout.rollout_id, list(&rollout.runs))
                 })?;
             }
+            Self::Model(model) => model.record(&signer, output)?,
+            Self::Retrieval(retrieval) => retrieval.record(&signer, output)?,
         }
         answer(true)
     }

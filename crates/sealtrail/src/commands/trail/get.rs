@@ -4,13 +4,14 @@ use std::io::{self, BufWriter, Write};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use sealtrail_text::printable;
-use sealtrail_trail::{Entry, Filter, Paging, Reader, Selection, time};
+use sealtrail_trail::{ACTIONS, Entry, Filter, Paging, Reader, Selection, time};
 
+use super::columns::Columns;
 use super::{Paths, warn_if_empty, warn_if_skipped};
 use crate::output::{Outcome, Output, answer, warn};
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
+const ROWS_MEASURED: usize = 500;
 
 #[derive(clap::Args)]
 pub struct Get {
@@ -69,9 +70,13 @@ impl Get {
         let (reader, filter) = (self.paths.reader()?, self.conditions.into());
         let selection = reader.select(&filter, Paging { limit: self.limit, offset: self.offset })?;
         warn_if_empty(&reader, selection.total())?;
+        if selection.total() == 0 {
+            likely_slip(&filter).into_iter().for_each(warn);
+        }
         warn_if_skipped(selection.skipped_lines());
         // An answer can be larger than memory, so it is printed as it is read.
-        let mut printer = Printer { out: BufWriter::with_capacity(64 << 10, io::stdout().lock()), has_warned: false };
+        let out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+        let mut printer = Printer { out, has_warned: false, columns: Columns::default() };
         match (self.follow, output.is_json()) {
             (true, _) => printer.follow(&reader, &filter, selection, output)?,
             (false, true) => printer.document(selection)?,
@@ -82,9 +87,18 @@ impl Get {
     }
 }
 
+/// Why a filter that matches nothing may not say what was meant.
+fn likely_slip(filter: &Filter) -> Option<String> {
+    let partial = filter.content_id.as_ref().filter(|id| !id.contains(':'));
+    let custom = filter.actions.iter().find(|action| !ACTIONS.contains(&action.as_str()));
+    (partial.map(|id| format!("`{id}` is matched as a whole id; a prefix ends in a colon, as in `{id}:`")))
+        .or(custom.map(|action| format!("`{action}` is none of the standard actions: {}", ACTIONS.join(", "))))
+}
+
 struct Printer<W> {
     out: W,
     has_warned: bool,
+    columns: Columns,
 }
 
 impl<W: Write> Printer<W> {
@@ -98,9 +112,11 @@ impl<W: Write> Printer<W> {
         Ok(writeln!(self.out, r#"],"total":{total}}}"#)?)
     }
 
-    fn list(&mut self, selection: Selection, offset: usize) -> anyhow::Result<()> {
+    fn list(&mut self, mut selection: Selection, offset: usize) -> anyhow::Result<()> {
         let (total, mut next) = (selection.total(), offset as u64);
-        for entry in selection {
+        let first = selection.by_ref().take(ROWS_MEASURED).collect::<Result<Vec<_>, _>>()?;
+        self.columns.widen_for(&first);
+        for entry in first.into_iter().map(Ok).chain(selection) {
             self.row(&entry?)?;
             next += 1;
         }
@@ -118,6 +134,7 @@ impl<W: Write> Printer<W> {
         let mut entries = selection.collect::<Result<Vec<_>, _>>()?;
         entries.reverse();
         loop {
+            self.columns.widen_for(&entries);
             for entry in entries.drain(..) {
                 if output.is_json() { self.json(&entry).and_then(|()| writeln!(self.out)) } else { self.row(&entry) }?;
             }
@@ -138,7 +155,7 @@ impl<W: Write> Printer<W> {
 
     fn row(&mut self, entry: &Entry) -> io::Result<()> {
         self.note_version(entry);
-        writeln!(self.out, "{}", row(entry))
+        writeln!(self.out, "{}", self.columns.row(entry))
     }
 
     fn note_version(&mut self, entry: &Entry) {
@@ -147,16 +164,4 @@ impl<W: Write> Printer<W> {
             self.has_warned = true;
         }
     }
-}
-
-/// An entry on one line, with the detail that says most about it.
-pub fn row(entry: &Entry) -> String {
-    let Entry { content_id, action, requester, .. } = entry;
-    let (time, server) =
-        (entry.time.map_or("unknown time".into(), time::format), entry.server.as_deref().unwrap_or("-"));
-    let details = serde_json::Value::from(entry.details());
-    let telling = ["/error/message", "/error/type", "/error", "/reason", "/url", "/transformation", "/platform"];
-    let detail = telling.iter().find_map(|pointer| details.pointer(pointer)?.as_str()).unwrap_or_default();
-    let row = format!("{time:24}  {action:12} {content_id:26}  {requester:14}  {server:14}  {detail:.100}");
-    printable(row.trim_end_matches(' ')).into_owned()
 }

@@ -1,6 +1,7 @@
 //! The commands that write, read, serve and export TRAIL logs.
 
 mod check;
+mod columns;
 mod get;
 mod mark;
 mod mcp;
@@ -22,7 +23,7 @@ pub enum Command {
     Trail(Trail),
     /// Serve the TRAIL tools over MCP
     Mcp(mcp::Mcp),
-    /// Send logs to an OpenTelemetry backend
+    /// Send logs and runs to an OpenTelemetry backend
     #[command(subcommand)]
     Otel(otel::Otel),
 }

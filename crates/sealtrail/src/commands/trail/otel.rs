@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use sealtrail_protocol::Home;
+use sealtrail_protocol::{Client, Home};
 use sealtrail_story::otel::{Endpoint, Export};
 
 use super::{Paths, warn_if_empty};
@@ -10,7 +10,7 @@ use crate::output::{Outcome, Output, answer, warn};
 
 #[derive(clap::Subcommand)]
 pub enum Otel {
-    /// Export entries as spans, with caused_by chains as span trees
+    /// Export TRAIL entries and signed runs as spans
     #[command(group = clap::ArgGroup::new("to").required(true))]
     Export {
         #[command(flatten)]
@@ -24,14 +24,18 @@ pub enum Otel {
         /// Send everything, even what this endpoint was sent before
         #[arg(long, conflicts_with = "output")]
         again: bool,
+        /// Leave out the signed runs
+        #[arg(long)]
+        no_runs: bool,
     },
 }
 
 impl Otel {
     pub fn run(self, output: Output) -> Outcome {
-        let Self::Export { paths, endpoint, output: file, again } = self;
+        let Self::Export { paths, endpoint, output: file, again, no_runs } = self;
         let reader = paths.reader()?;
-        let export = Export::new(&reader);
+        let signer = (!no_runs).then(Client::from_env).transpose()?;
+        let export = Export::new(&reader, signer.as_ref());
         let summary = match (endpoint, file) {
             (Some(url), _) => export.send(&Endpoint::new(&url)?, &Home::from_env()?, again)?,
             (None, file) => export.write(&file.unwrap_or_default())?,

@@ -5,8 +5,9 @@ use sealtrail_text::printable;
 use sealtrail_trail::{Entry, Paging};
 use serde::Serialize;
 
-use super::{Paths, get, warn_if_empty, warn_if_skipped};
-use crate::output::{Outcome, Output, answer};
+use super::columns::Columns;
+use super::{Paths, warn_if_empty, warn_if_skipped};
+use crate::output::{Outcome, Output, answer, warn};
 
 #[derive(clap::Args)]
 pub struct Used {
@@ -34,10 +35,13 @@ impl Used {
         let reader = self.paths.reader()?;
         let page = reader.posts(&self.content_id, self.requester.as_deref(), Paging::newest(1))?;
         warn_if_empty(&reader, page.total)?;
+        if page.total == 0 && self.content_id.ends_with(':') {
+            warn("the id ends in a colon, and is matched whole; `sealtrail trail get --content-id` takes a prefix");
+        }
         warn_if_skipped(page.skipped_lines);
         let (posts, last_post) = (page.total, page.entries.first());
         output.print(&Answer { content_id: &self.content_id, used: posts > 0, posts, last_post }, |out| {
-            match (last_post.map(get::row), posts) {
+            match (last_post.map(|post| Columns::default().row(post)), posts) {
                 (None, _) => writeln!(out, "{} was not posted.", printable(&self.content_id)),
                 (Some(row), 1) => writeln!(out, "Posted once:\n{row}"),
                 (Some(row), _) => writeln!(out, "Posted {posts} times, last:\n{row}"),

@@ -55,6 +55,10 @@ fn a_resume_needs_a_closed_parent_and_redoes_what_has_another_fingerprint() {
     let child = sealed(&world, "a\t1\nb\t2\n", &resume);
     let status = world.sandbox.run(&["--json", "batch", "status", &child]).exits(1).json();
     assert_eq!(json!([status["reused"], status["pending"], status["resumes"]]), json!([["a"], ["b"], parent]));
+    assert_says(
+        &world.text(&format!("explain {parent}")),
+        &[&format!("The batch is complete: 2 selected, 2 completed. Its resumption {child} is open")],
+    );
 }
 
 #[test]
@@ -85,6 +89,9 @@ fn a_scope_of_many_pages_loses_nothing_and_an_empty_one_is_skipped() {
     let run = sealed(&world, &items.join("\n"), "");
     world.json(&format!("batch report {run} --items scope.txt --completed"));
     assert_eq!(world.json(&format!("batch close {run}"))["completed"], json!(items));
+
+    world.sandbox.write("project/padded.txt", "a \n");
+    assert_says(&world.sandbox.run(&words("batch seal --scope padded.txt")).stderr, &["part of it, as in `a `"]);
 
     let empty = sealed(&world, "\n", "");
     assert_eq!(world.sandbox.run(&["--json", "batch", "close", &empty]).exits(1).json()["status"], "skipped");

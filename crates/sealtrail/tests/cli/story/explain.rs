@@ -229,3 +229,23 @@ fn a_deleted_index_is_rebuilt_to_the_same_story() {
     fs::remove_dir_all(world.client.home().cache_dir()).unwrap();
     assert_eq!(world.json("explain a:b:1"), before);
 }
+
+#[test]
+fn a_script_records_its_model_calls_and_retrievals_into_the_story_of_its_trace() {
+    let world = World::new();
+    world.make(&world.begin("poster", |run| run.trace_id = Some("t-1".into())), &about("post", "a:b:1"), Outcome::Ok);
+    world.json("record retrieval --source wiki --query refunds --document d1 --document d2 --trace-id t-1");
+    world.json("record model --provider openai --model m1 --input-tokens 1200 --output-tokens 30 --trace-id t-1");
+    assert_says(
+        &world.text("explain a:b:1"),
+        &["2 documents from wiki (untrusted) query: refunds d1 and d2", "chat openai m1, 1,200 tokens in, 30 out"],
+    );
+    assert_eq!(each(&world.json("runs --document d2")["runs"], "agent"), ["script"]);
+}
+
+#[test]
+fn the_answer_counts_repeated_posts_and_says_when_only_a_log_reports_them() {
+    let sandbox = crate::sandbox();
+    (0..2).for_each(|_| drop(sandbox.json(&words("trail mark a:b:1 posted --requester r --server vk"))));
+    assert_says(&sandbox.run(&["explain", "a:b:1"]).stdout, &["Posted to vk (2 times), as the logs report."]);
+}

@@ -3,6 +3,7 @@
 mod batches;
 mod explain;
 mod histories;
+mod otel;
 mod runner;
 mod runs;
 

@@ -140,3 +140,17 @@ fn the_index_is_under_the_home_and_a_home_that_cannot_hold_it_changes_no_answer(
     assert_eq!(sandbox.json(&words("trail get --content-id a:b:77")), indexed);
     sandbox.run(&words("trail index")).exits(2);
 }
+
+#[test]
+fn rows_line_up_and_a_filter_that_looks_like_a_slip_is_named() {
+    let sandbox = sandbox();
+    sandbox.write(
+        "project/data/trail.jsonl",
+        log([json!({ "content_id": "a:b:a-rather-long-name-for-an-item" }), json!({})]),
+    );
+    let listed = sandbox.run(&words("trail get")).stdout;
+    let columns: Vec<_> = listed.lines().map(|row| row.find("daily").unwrap()).collect();
+    assert_eq!(columns[0], columns[1]);
+    assert!(sandbox.run(&words("trail get --content-id a")).stderr.contains("as in `a:`"));
+    assert!(sandbox.run(&words("trail get --action postd")).stderr.contains("`postd` is none of the standard"));
+}

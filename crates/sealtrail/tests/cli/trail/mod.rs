@@ -2,7 +2,7 @@
 
 mod commands;
 mod mcp;
-mod otel;
+pub mod otel;
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, ChildStdout, Command, Stdio};

@@ -22,16 +22,18 @@ fn spans<const N: usize>(entries: [Value; N]) -> [Value; N] {
         service["resource"]["attributes"],
         json!([{ "key": "service.name", "value": { "stringValue": "vk-mcp" } }])
     );
-    std::array::from_fn(|place| {
-        let mut span = service["scopeSpans"][0]["spans"][place].clone();
-        let pairs = span["attributes"].as_array().unwrap().iter();
-        span["attributes"] = pairs.map(|pair| (pair["key"].as_str().unwrap(), pair["value"].clone())).collect();
-        span
-    })
+    std::array::from_fn(|place| readable(&service["scopeSpans"][0]["spans"][place]))
+}
+
+pub fn readable(span: &Value) -> Value {
+    let pairs = span["attributes"].as_array().unwrap().iter();
+    let mut span = span.clone();
+    span["attributes"] = pairs.map(|pair| (pair["key"].as_str().unwrap(), pair["value"].clone())).collect();
+    span
 }
 
 /// A backend that gives these statuses and bodies in turn, and passes on each request's head.
-fn backend(answers: Vec<(u16, &'static [u8])>) -> (String, Receiver<String>) {
+pub fn backend(answers: Vec<(u16, &'static [u8])>) -> (String, Receiver<String>) {
     let (listener, (sender, heads)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
     let url = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {

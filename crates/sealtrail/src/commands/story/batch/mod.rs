@@ -138,6 +138,12 @@ impl Sealing {
                 count(scope.repeats, "repeated line")
             ));
         }
+        if let Some(padded) = scope.items.iter().find(|item| item.trim() != **item) {
+            warn(format_args!("the spaces around an item are part of it, as in `{padded}`"));
+        }
+        if scope.items.is_empty() {
+            warn("the scope has no items");
+        }
         let resume = self.resume.as_deref().map(|run| Resume { run, retry_interrupted: self.retry_interrupted });
         Ok(work(Plan { name: &self.name, scope: &scope, bindings: self.bind.iter().cloned().collect(), resume })?)
     }
