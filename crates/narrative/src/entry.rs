@@ -6,6 +6,8 @@ use sealtrail_evidence::event::DecisionId;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use crate::Tone;
+
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub json: Value,
@@ -64,6 +66,16 @@ impl Entry {
     pub fn is_refusal(&self) -> bool {
         let details = self.details();
         details["passed"] == false || details["result"] == "reject" || details["decision"] == "reject"
+    }
+
+    pub fn tone(&self) -> Tone {
+        match self.action() {
+            "posted" | "delivered" => Tone::Good,
+            "failed" => Tone::Bad,
+            _ if self.is_refusal() => Tone::Bad,
+            "retrying" | "skipped" | "expired" => Tone::Notice,
+            _ => Tone::Plain,
+        }
     }
 
     /// `rate_limit: Too many requests`, or whichever part of that there is.

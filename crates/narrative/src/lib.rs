@@ -13,4 +13,4 @@ pub mod words;
 pub use entry::{Basis, Entry};
 pub use material::{Material, Record, Subject};
 pub use story::*;
-pub use telling::{Fact, Line, Moment, Telling, Tone};
+pub use telling::{About, Fact, Line, Moment, Telling, Tone};

@@ -56,7 +56,7 @@ pub fn name(variant: &impl Serialize) -> String {
     serde_json::to_value(variant).unwrap_or_default().as_str().unwrap_or_default().replace('_', " ")
 }
 
-pub(crate) fn clipped(text: &str, most: usize) -> Cow<'_, str> {
+pub fn clipped(text: &str, most: usize) -> Cow<'_, str> {
     match text.char_indices().nth(most) {
         Some((end, _)) => format!("{}…", &text[..end]).into(),
         None => text.into(),

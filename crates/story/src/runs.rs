@@ -1,7 +1,8 @@
 //! Lists runs and reads their records, however many there are.
 
 use sealtrail_narrative::Record;
-use sealtrail_protocol::messages::{Content, ListRuns, ReadRecord, ReadRecords, RunSummary};
+use sealtrail_protocol::messages::{Content, ListRuns, ReadRecord, ReadRecords, RunOutcome, RunSummary};
+use sealtrail_narrative::words::name;
 use sealtrail_protocol::{Client, ClientError};
 
 /// Visits the runs that pass the filter, newest first, up to its `limit`. Gives whether that left some out.
@@ -42,4 +43,13 @@ pub(crate) fn record(ReadRecord { event, content, idempotency_key }: ReadRecord)
         false => content.json.get().to_owned(),
     };
     Record { event, content: content.map(text), idempotency_key }
+}
+
+/// `ok`, or what went wrong: `2 failed, 1 denied`.
+pub fn outcome(run: &RunSummary) -> String {
+    let unknown = if run.has(RunOutcome::Unknown) { run.unknown } else { 0 };
+    let counts = [(run.failed, "failed"), (run.denied, "denied"), (unknown, "unknown")];
+    let counts = counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}"));
+    let parts: Vec<_> = run.batch.map(|status| format!("batch {status}")).into_iter().chain(counts).collect();
+    if parts.is_empty() { name(&run.outcome) } else { parts.join(", ") }
 }

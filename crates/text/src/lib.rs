@@ -6,4 +6,4 @@ mod terminal;
 
 pub use redact::{Redacted, redact, redact_json};
 pub use surrogates::mend_surrogates;
-pub use terminal::printable;
+pub use terminal::{is_hidden, printable};

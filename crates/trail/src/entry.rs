@@ -96,6 +96,11 @@ impl Entry {
         }
     }
 
+    /// Where a post went. Two posts of one content with the same destination are duplicates.
+    pub fn destination(&self) -> String {
+        Fields::parse(self.line()).map(|fields| crate::check::destination(&fields, &self.log)).unwrap_or_default()
+    }
+
     /// Parses `details`, which is empty if the entry has none.
     pub fn details(&self) -> Map<String, Value> {
         Fields::parse(self.line()).map(|fields| fields.detail_map()).unwrap_or_default()

@@ -8,6 +8,7 @@ mod policy;
 mod signer;
 mod story;
 mod trail;
+mod viewer;
 
 use std::time::{Duration, Instant};
 
@@ -31,6 +32,7 @@ const AREAS: &[&[Bench]] = &[
     evidence::BENCHES,
     story::BENCHES,
     gateway::BENCHES,
+    viewer::BENCHES,
 ];
 
 pub fn run(selection: &Selection) -> Result<()> {

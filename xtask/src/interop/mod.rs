@@ -8,6 +8,7 @@ mod policy;
 mod signer;
 mod story;
 mod trail;
+pub mod viewer;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
@@ -34,6 +35,7 @@ const AREAS: &[&[Check]] = &[
     evidence::CHECKS,
     story::CHECKS,
     gateway::CHECKS,
+    viewer::CHECKS,
 ];
 
 pub fn run(selection: &Selection) -> Result<()> {

@@ -41,6 +41,10 @@ impl Listener {
         Self::bind_where(address, |_| true)
     }
 
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
     pub fn is_on_loopback(&self) -> bool {
         self.address.ip().is_loopback()
     }

@@ -126,6 +126,12 @@ impl Call {
         }
     }
 
+    /// Whether this is its call id, its decision's or its approval's.
+    pub fn has_id(&self, id: &str) -> bool {
+        [&*self.tool_call_id, &*self.decision_id].contains(&id)
+            || self.approval.as_ref().is_some_and(|approval| &*approval.approval_id == id)
+    }
+
     /// Whether it was denied only because its effect had happened, or may have.
     pub fn is_stopped_repeat(&self) -> bool {
         self.status == Status::Denied && self.rule_ids.iter().any(|rule| rule.starts_with("ST-EFFECT-"))

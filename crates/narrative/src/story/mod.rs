@@ -14,6 +14,7 @@ use serde::Serialize;
 
 pub use self::call::{Approval, ApprovalState, Call, CallEffect, Status};
 pub use self::model::{Ask, Gating, ModelCall};
+pub use self::next::is_unresolved;
 pub use self::notes::{Batch, Dated, Happening, Input};
 pub use self::run::{Run, State};
 use crate::{Basis, Entry, Material, Subject};

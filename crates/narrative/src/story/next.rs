@@ -26,7 +26,8 @@ pub(super) fn steps(story: &Story) -> Vec<String> {
     distinct(story.calls().filter_map(of_call).chain(of_content).chain(of_batches(story)))
 }
 
-fn is_unresolved(call: &Call) -> bool {
+/// Whether it may have acted, and only a person can say.
+pub fn is_unresolved(call: &Call) -> bool {
     call.status != Status::Denied && call.effect.as_ref().is_some_and(|effect| effect.state == EffectState::Unknown)
 }
 

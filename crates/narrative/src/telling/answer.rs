@@ -24,12 +24,7 @@ pub fn sentences(story: &Story) -> Vec<Line> {
 
 /// The call that the subject names, if it names one.
 fn the_call(story: &Story) -> Option<Line> {
-    let id = story.subject.id.as_str();
-    let is_meant = |call: &&Call| {
-        [&*call.tool_call_id, &*call.decision_id].contains(&id)
-            || call.approval.as_ref().is_some_and(|approval| &*approval.approval_id == id)
-    };
-    let call = story.calls().filter(is_meant).last()?;
+    let call = story.calls().filter(|call| call.has_id(&story.subject.id)).last()?;
     let rules = list(&call.rule_ids);
     let outcome = match call.status {
         Status::Ok => "ran".to_owned(),

@@ -57,6 +57,19 @@ pub struct Moment {
     pub verdict: Line,
     pub what: String,
     pub notes: Vec<Line>,
+    #[serde(skip)]
+    pub about: About,
+}
+
+/// The part of the story that a moment tells.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub enum About {
+    /// By its `seq`, as is a model call.
+    Call(u64),
+    Model(u64),
+    /// By its place in `trail`.
+    Entry(usize),
+    Other,
 }
 
 impl Telling {
@@ -74,7 +87,7 @@ impl Telling {
 }
 
 impl Tone {
-    fn says(self, text: impl Into<String>) -> Line {
+    pub fn says(self, text: impl Into<String>) -> Line {
         Line { tone: self, text: text.into() }
     }
 }

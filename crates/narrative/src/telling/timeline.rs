@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use sealtrail_evidence::event::{Decision, DecisionId, Override, Trust};
 use serde_json::Value;
 
-use super::{Line, Moment, Tone, phrases};
+use super::{About, Line, Moment, Tone, phrases};
 use crate::words::{clipped, count, duration, grouped, list, version};
 use crate::{Basis, Call, Dated, Entry, Gating, Happening, Input, ModelCall, Run, Status, Story};
 
@@ -51,7 +51,8 @@ pub fn moments(story: &Story) -> Vec<Moment> {
         }
     }
     moments.extend(story.overrides.iter().map(of_override));
-    moments.extend(story.trail.iter().filter(|entry| entry.basis != Basis::Signed).map(|entry| log.moment(entry)));
+    let unsigned = story.trail.iter().enumerate().filter(|(_, entry)| entry.basis != Basis::Signed);
+    moments.extend(unsigned.map(|(place, entry)| log.moment(place, entry)));
     moments.sort_by_key(|moment| moment.at);
     moments
 }
@@ -72,14 +73,7 @@ impl<'a> Log<'a> {
         Self { by_id, by_call }
     }
 
-    fn moment(&self, entry: &Entry) -> Moment {
-        let tone = match entry.action() {
-            "posted" | "delivered" => Tone::Good,
-            "failed" => Tone::Bad,
-            _ if entry.is_refusal() => Tone::Bad,
-            "retrying" | "skipped" | "expired" => Tone::Notice,
-            _ => Tone::Plain,
-        };
+    fn moment(&self, place: usize, entry: &Entry) -> Moment {
         let notes = [
             entry.error().map(|error| Tone::Bad.says(clipped(&error, LONGEST_CONTENT))),
             details(entry).map(|details| Tone::Quiet.says(details)),
@@ -89,9 +83,10 @@ impl<'a> Log<'a> {
             at: entry.at,
             basis: entry.basis,
             actor: entry.server.clone(),
-            verdict: tone.says(entry.action()),
+            verdict: entry.tone().says(entry.action()),
             what: format!("{}{}", entry.content_id(), self.cause(entry)),
             notes: notes.into_iter().flatten().collect(),
+            about: About::Entry(place),
         }
     }
 
@@ -151,7 +146,7 @@ fn of_call(run: &Run, call: &Call, log: &Log) -> Moment {
     // A wrapped server's run is named after it, so the tool's full name would say it twice.
     let tool = call.tool.strip_prefix(&format!("mcp:{}/", run.agent)).unwrap_or(&call.tool);
     let what = format!("{tool}{}{}", took.unwrap_or_default(), asked.unwrap_or_default());
-    Moment { notes, ..signed(call.at, &run.agent, phrases::verdict(call), what) }
+    Moment { notes, about: About::Call(call.seq), ..signed(call.at, &run.agent, phrases::verdict(call), what) }
 }
 
 /// The words of an error result: an MCP tool's, a JSON-RPC error's or a plain string's. Else all of it.
@@ -188,7 +183,7 @@ fn of_model(run: &Run, model: &ModelCall) -> Moment {
     });
     let notes = model.error.iter().map(|error| Tone::Bad.says(clipped(error, LONGEST_CONTENT))).chain(asks).collect();
     let what = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
-    Moment { notes, ..signed(model.at, &run.agent, verdict, what) }
+    Moment { notes, about: About::Model(model.seq), ..signed(model.at, &run.agent, verdict, what) }
 }
 
 fn of_input(run: &Run, Dated { at, what: input }: &Dated<Input>) -> Moment {
@@ -230,5 +225,5 @@ fn of_override(change: &Dated<Override>) -> Moment {
 }
 
 fn signed(at: Timestamp, actor: &str, verdict: Line, what: String) -> Moment {
-    Moment { at, basis: Basis::Signed, actor: actor.to_owned(), verdict, what, notes: Vec::new() }
+    Moment { at, basis: Basis::Signed, actor: actor.to_owned(), verdict, what, notes: Vec::new(), about: About::Other }
 }

@@ -69,6 +69,11 @@ pub struct Health {
     pub waiting_approvals: usize,
     pub unknown_effects: usize,
     pub halts: Vec<ActiveHalt>,
+    /// The caller's. `None` for the signer's owner, who sees every tenant.
+    pub tenant: Option<String>,
+    pub may_approve: bool,
+    /// Halt, resume, and resolve an effect.
+    pub may_operate: bool,
 }
 
 request!(GetHealth => Health, "health", Signer);

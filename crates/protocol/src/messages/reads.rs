@@ -22,6 +22,8 @@ pub struct ListRuns {
     pub tenant: Option<String>,
     pub state: Option<RunState>,
     pub outcome: Option<RunOutcome>,
+    /// Only those that are batches.
+    pub batches: bool,
     pub having: Vec<Key>,
     /// Active after this time.
     pub since: Option<Timestamp>,

@@ -9,6 +9,7 @@ mod policy;
 mod signer;
 mod story;
 mod trail;
+mod viewer;
 
 use crate::output::{Outcome, Output};
 
@@ -24,6 +25,8 @@ pub enum Command {
     Gateway(gateway::Command),
     #[command(flatten)]
     Story(story::Command),
+    #[command(flatten)]
+    Viewer(viewer::Command),
     #[command(flatten)]
     Evidence(evidence::Command),
     #[command(flatten)]
@@ -42,6 +45,7 @@ impl Command {
             Self::Hooks(command) => command.run(output),
             Self::Gateway(command) => command.run(output),
             Self::Story(command) => command.run(output),
+            Self::Viewer(command) => command.run(output),
             Self::Evidence(command) => command.run(output),
             Self::Signer(command) => command.run(output),
             Self::Policy(command) => command.run(output),

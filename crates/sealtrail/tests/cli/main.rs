@@ -11,6 +11,7 @@ mod policy;
 mod signer;
 mod story;
 mod trail;
+mod viewer;
 
 use sealtrail_sandbox::Sandbox;
 

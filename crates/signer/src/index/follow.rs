@@ -8,7 +8,7 @@ use sealtrail_evidence::event::{Body, Event, Note, NoteRecord, Source};
 use sealtrail_protocol::messages::{IdKind, RunState, RunSummary, part_of};
 
 use super::keys::{concerns_whole_run, each_key};
-use super::{Tables, WHOLE_RUN, batches, summary};
+use super::{Tables, WHOLE_RUN, batches, runs, summary};
 use crate::store::{RunNumber, Store, StoreError};
 
 /// A step holds up readers, and its rows are in memory. It ends after the read that passes either bound.
@@ -89,12 +89,21 @@ impl Tables {
         for (run, part, seq) in rows.parts {
             insert.execute((run as i64, part, seq as i64))?;
         }
-        let mut insert = self.connection.prepare_cached("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?)")?;
+        let mut insert = self.connection.prepare_cached("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)")?;
         let mut add_tenant = self.connection.prepare_cached("INSERT OR IGNORE INTO tenants VALUES (?)")?;
         for (number, mut run) in rows.runs {
             run.outcome = run.worst();
-            let summary = serde_json::to_string(&run)?;
-            insert.execute((number as i64, &run.tenant, &*run.run_id, &run.started_at, &run.last_at, summary))?;
+            let (marks, summary) =
+                (runs::marks(run.batch.is_some(), |outcome| run.has(outcome)), serde_json::to_string(&run)?);
+            insert.execute((
+                number as i64,
+                &run.tenant,
+                &*run.run_id,
+                &run.started_at,
+                &run.last_at,
+                marks,
+                summary,
+            ))?;
             add_tenant.execute([&run.tenant])?;
         }
         Ok(())

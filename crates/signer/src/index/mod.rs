@@ -22,7 +22,7 @@ use crate::store::{Store, StoreError};
 pub const WHOLE_RUN: &str = "";
 
 /// `ids.kind` is an `IdKind` by its number, so a change to their order needs a new version too.
-const FORMAT_VERSION: i64 = 2;
+const FORMAT_VERSION: i64 = 3;
 
 /// An id that many runs share has one row for each, with the run's number as its `seq`.
 const SCHEMA: &str = "
@@ -30,7 +30,9 @@ const SCHEMA: &str = "
     INSERT INTO cursor VALUES (0, zeroblob(32));
     CREATE TABLE ids (id TEXT, kind INTEGER, seq INTEGER, run INTEGER NOT NULL, PRIMARY KEY (id, kind, seq)) WITHOUT ROWID;
     CREATE TABLE parts (run INTEGER, part TEXT, seq INTEGER, PRIMARY KEY (run, part, seq)) WITHOUT ROWID;
-    CREATE TABLE runs (number INTEGER PRIMARY KEY, tenant TEXT, run_id TEXT, started_at TEXT, last_at TEXT, summary TEXT);
+    CREATE TABLE runs (number INTEGER PRIMARY KEY, tenant TEXT, run_id TEXT, started_at TEXT, last_at TEXT,
+        marks INTEGER, summary TEXT);
+    CREATE INDEX marked_runs ON runs (number, marks, last_at) WHERE marks > 0;
     CREATE TABLE tenants (tenant TEXT PRIMARY KEY) WITHOUT ROWID;";
 
 pub struct Index {

@@ -3,7 +3,7 @@
 use rusqlite::params_from_iter;
 use rusqlite::types::Value;
 use sealtrail_evidence::event::Source;
-use sealtrail_protocol::messages::{ListRuns, RunSummary, Runs};
+use sealtrail_protocol::messages::{ListRuns, RunOutcome, RunSummary, Runs};
 
 use super::{Spelled, Tables};
 use crate::clock;
@@ -37,6 +37,12 @@ impl Tables {
     }
 }
 
+/// A bit for each thing that few runs are, so that finding those reads no others.
+pub fn marks(is_batch: bool, has: impl Fn(RunOutcome) -> bool) -> u8 {
+    let outcomes = [RunOutcome::Failed, RunOutcome::Denied, RunOutcome::Unknown].map(has);
+    outcomes.into_iter().fold(is_batch.into(), |marks, is_set| marks << 1 | u8::from(is_set))
+}
+
 fn query(tenant: Option<&str>, filter: &ListRuns, having: &[Spelled]) -> (String, Vec<Value>) {
     let position = |seq: u64| Value::from(seq.min(i64::MAX as u64) as i64);
     let mut parameters = vec![
@@ -50,6 +56,9 @@ fn query(tenant: Option<&str>, filter: &ListRuns, having: &[Spelled]) -> (String
     let mut sql = "SELECT summary FROM runs WHERE number < ?1 AND number > ?2 AND tenant = coalesce(?3, tenant)
         AND last_at > coalesce(?4, '') AND started_at <= coalesce(?5, started_at)"
         .to_owned();
+    if let wanted @ 1.. = marks(filter.batches, |outcome| filter.outcome == Some(outcome)) {
+        sql += &format!(" AND marks > 0 AND marks & {wanted} = {wanted}");
+    }
     for spelled in having {
         let spellings = spelled.ids.iter().map(|id| {
             parameters.push(id.clone().into());

@@ -107,6 +107,9 @@ impl Serve for GetHealth {
                 .newest_facts(true, MOST_COUNTED, |key: &EffectKey| caller.sees(&key.summary.tenant))?
                 .len(),
             halts: halts.filter(|halt| halt.tenant.as_ref().is_none_or(|tenant| caller.sees(tenant))).collect(),
+            tenant: caller.tenant.clone(),
+            may_approve: caller.has_any(&[Role::Approver]),
+            may_operate: caller.has_any(OPERATORS),
         })
     }
 }

@@ -83,7 +83,7 @@ impl Walk<'_> {
         let (had, is_all) = (self.entries.len(), page.total == page.entries.len() as u64);
         // The newest entries of a huge trace must not push out those that were asked about.
         if is_all || had == 0 {
-            self.entries = page.entries.iter().rev().map(entry).collect();
+            self.entries = page.entries.iter().rev().map(story_entry).collect();
         }
         match is_all {
             true => self.searched = ids,
@@ -97,7 +97,8 @@ impl Walk<'_> {
     }
 }
 
-fn entry(logged: &sealtrail_trail::Entry) -> Entry {
+/// A logged entry as a story sees it.
+pub fn story_entry(logged: &sealtrail_trail::Entry) -> Entry {
     let essentials =
         || json!({ "timestamp": logged.timestamp, "content_id": logged.content_id, "action": logged.action });
     let json = serde_json::from_str(&logged.json()).unwrap_or_else(|_| essentials());

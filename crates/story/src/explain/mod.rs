@@ -1,5 +1,6 @@
 //! Works out what an id is, and fetches its story from the signer and the TRAIL logs.
 
+mod excerpt;
 mod family;
 mod logs;
 mod pairing;
@@ -15,6 +16,8 @@ use sealtrail_trail::Reader;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
+pub use self::excerpt::Excerpt;
+pub use self::logs::story_entry;
 use self::walk::Walk;
 
 const MOST_LISTED_RUNS: usize = 50;

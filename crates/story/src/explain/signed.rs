@@ -89,7 +89,7 @@ impl Walk<'_> {
             return Ok(None);
         }
         let is_subject = known.is_some_and(|known| known.is_subject);
-        let (run, is_whole) = read_run(self.sources.signer, name, &extent)?;
+        let (run, is_whole) = read_run(self.sources.signer, name, &extent, Some(CONTENT_BYTES))?;
         Ok(run.map(|run| Fetched { run, is_subject, extent: if is_whole { Extent::Whole } else { extent } }))
     }
 }
@@ -108,12 +108,13 @@ pub fn read_run(
     signer: &sealtrail_protocol::Client,
     name: &RunName,
     extent: &Extent,
+    content_bytes: Option<usize>,
 ) -> Result<(Option<Run>, bool), ClientError> {
     let request = ReadRecords {
         run: name.run_id.to_string(),
         tenant: Some(name.tenant.clone()),
         with_content: true,
-        content_bytes: Some(CONTENT_BYTES),
+        content_bytes,
         around: match extent {
             Extent::Whole => None,
             Extent::Around(seqs) => Some(seqs.iter().copied().collect()),

@@ -10,6 +10,7 @@ use sealtrail_text::redact;
 use serde::Serialize;
 
 use self::history::{Finding, History};
+pub(crate) use self::step::destination;
 use crate::line::Fields;
 use crate::logs::Part;
 use crate::{Error, Reader, Result, parallel};

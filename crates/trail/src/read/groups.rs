@@ -10,7 +10,7 @@ use crate::Invalid;
 use crate::line::Shape;
 use crate::time::{self, Nanos};
 
-const NANOS_PER_DAY: i64 = 86_400_000_000_000;
+const NANOS_PER_HOUR: i64 = 3_600_000_000_000;
 
 /// The field that statistics are split by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +23,8 @@ pub enum GroupBy {
     Action,
     /// The date of `timestamp`, in UTC.
     Day,
+    /// Its date and hour, as in `2026-04-05T14`.
+    Hour,
     /// `details.platform`
     Platform,
 }
@@ -38,6 +40,12 @@ pub struct Group {
     pub failures: u64,
     /// The sum of their `details.cost`.
     pub cost: Cost,
+}
+
+impl GroupBy {
+    pub(super) fn is_time(self) -> bool {
+        matches!(self, Self::Day | Self::Hour)
+    }
 }
 
 impl FromStr for GroupBy {
@@ -59,13 +67,13 @@ pub struct Groups {
     pub by: GroupBy,
     all: Vec<Group>,
     places: HashMap<String, usize>,
-    /// Neighbouring entries are nearly always of one day.
-    last_day: Option<(i64, usize)>,
+    /// Neighbouring entries are nearly always of one day or hour.
+    last_period: Option<(i64, usize)>,
 }
 
 impl Groups {
     pub fn new(by: GroupBy) -> Self {
-        Self { by, all: Vec::new(), places: HashMap::default(), last_day: None }
+        Self { by, all: Vec::new(), places: HashMap::default(), last_period: None }
     }
 
     pub fn add(&mut self, shape: &Shape, time: Nanos, entries: u64, cost: Cost) {
@@ -74,7 +82,8 @@ impl Groups {
             GroupBy::Server => self.named(shape.server),
             GroupBy::Action => self.named(shape.action),
             GroupBy::Platform => self.named(shape.platform),
-            GroupBy::Day => self.day(time),
+            GroupBy::Day => self.period::<24>(time, "%F"),
+            GroupBy::Hour => self.period::<1>(time, "%FT%H"),
         };
         self.all[place].add(entries, entries * u64::from(shape.action == "failed"), cost);
     }
@@ -86,22 +95,24 @@ impl Groups {
         }
     }
 
-    /// Days in order; anything else, largest first.
+    /// Times in order; anything else, largest first.
     pub fn sorted(mut self) -> Vec<Group> {
         self.all.sort_by(|one, other| one.key.cmp(&other.key));
-        if self.by != GroupBy::Day {
+        if !self.by.is_time() {
             self.all.sort_by_key(|group| std::cmp::Reverse(group.entries));
         }
         self.all
     }
 
-    fn day(&mut self, time: Nanos) -> usize {
-        let Some(day) = (time != time::UNKNOWN).then(|| time.div_euclid(NANOS_PER_DAY)) else { return self.named("") };
-        if let Some((_, place)) = self.last_day.filter(|(last, _)| *last == day) {
+    fn period<const HOURS: i64>(&mut self, time: Nanos, form: &str) -> usize {
+        let Some(period) = (time != time::UNKNOWN).then(|| time.div_euclid(HOURS * NANOS_PER_HOUR)) else {
+            return self.named("");
+        };
+        if let Some((_, place)) = self.last_period.filter(|(last, _)| *last == period) {
             return place;
         }
-        let place = self.named(&time::from_nanos(time).map(|time| time.strftime("%F").to_string()).unwrap_or_default());
-        self.last_day = Some((day, place));
+        let place = self.named(&time::from_nanos(time).map(|time| time.strftime(form).to_string()).unwrap_or_default());
+        self.last_period = Some((period, place));
         place
     }
 

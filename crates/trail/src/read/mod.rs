@@ -13,6 +13,7 @@ mod stats;
 mod tests;
 
 use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use serde::Serialize;
@@ -151,6 +152,13 @@ impl Reader {
         let odd = parts.iter().filter(|part| part.stamp.len > 0 && !Part::opens_with_entry(&part.path));
         let odd = odd.map(|part| format!("`{}` does not start with a TRAIL entry on one line", part.path.display()));
         Ok(odd.chain(parts.is_empty().then(|| format!("there is no TRAIL log at {}", self.logs))).collect())
+    }
+
+    /// A number that changes when any log does.
+    pub fn revision(&self) -> Result<u64> {
+        let mut hasher = DefaultHasher::new();
+        self.parts()?.iter().for_each(|part| part.stamp.hash(&mut hasher));
+        Ok(hasher.finish())
     }
 
     /// Whether `path` is a file of one of the logs.

@@ -114,7 +114,7 @@ impl<'a> Collector<'a> for Tally<'a> {
 
 fn group_rows(groups: &mut Groups, view: &View, counts: &[u64]) {
     view.costs().for_each(|(row, cost)| groups.add(view.shape(row), view.times[row], 0, cost));
-    if groups.by == GroupBy::Day {
+    if groups.by.is_time() {
         view.matches().for_each(|row| groups.add(view.shape(row), view.times[row], 1, Cost::default()));
     } else {
         for (shape, count) in view.shapes.iter().zip(counts).filter(|(_, count)| **count > 0) {

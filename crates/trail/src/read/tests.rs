@@ -25,7 +25,8 @@ const TRACES: [&str; 4] = [
     "d4c5f6a78b9c4d0ea1f2b3c4d5e6f7a8",
 ];
 const WORDS: [&str; 3] = ["x", "y", "é/z"];
-const SPLITS: [GroupBy; 5] = [GroupBy::Requester, GroupBy::Server, GroupBy::Action, GroupBy::Day, GroupBy::Platform];
+const SPLITS: [GroupBy; 6] =
+    [GroupBy::Requester, GroupBy::Server, GroupBy::Action, GroupBy::Day, GroupBy::Platform, GroupBy::Hour];
 
 #[derive(Clone, Debug)]
 enum Change {

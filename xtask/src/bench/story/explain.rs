@@ -21,14 +21,7 @@ const AGENTS: usize = 16;
 
 pub fn run(workspace: &Workspace) -> Result<()> {
     let (sandbox, size) = (workspace.sandbox(), if workspace.full { 1_000_000 } else { 100_000 });
-    let logs = sandbox.path("sealtrail/servers");
-    workspace::run(
-        Command::new("python3").arg(shared("tools/make_trail.py")?).arg(&logs).args([&size.to_string(), "2"]),
-    )?;
-    let socket = sandbox.json(&["up"])["signer"].as_str().context("no signer")?.into();
-    let client = Client::new(Home::at(sandbox.path("sealtrail")), Address::Unix(socket));
-    let mut entries = Reader::new(Logs::at(&[logs])?).get(&Filter::default(), Paging::ALL)?.entries;
-    entries.reverse();
+    let (client, entries) = make_logs(&sandbox, size)?;
     import(&sandbox, &entries)?;
 
     // Each pipeline becomes a run, and each of its entries a call.
@@ -64,6 +57,19 @@ pub fn run(workspace: &Workspace) -> Result<()> {
     Ok(())
 }
 
+/// Gives a client of the sandbox's signer, and the entries, oldest first.
+pub fn make_logs(sandbox: &Sandbox, size: usize) -> Result<(Client, Vec<Entry>)> {
+    let logs = sandbox.path("sealtrail/servers");
+    workspace::run(
+        Command::new("python3").arg(shared("tools/make_trail.py")?).arg(&logs).args([&size.to_string(), "2"]),
+    )?;
+    let socket = sandbox.json(&["up"])["signer"].as_str().context("no signer")?.into();
+    let client = Client::new(Home::at(sandbox.path("sealtrail")), Address::Unix(socket));
+    let mut entries = Reader::new(Logs::at(&[logs])?).get(&Filter::default(), Paging::ALL)?.entries;
+    entries.reverse();
+    Ok((client, entries))
+}
+
 /// So that other load on the machine weighs on both alike.
 fn in_turns(ours: &mut Command, theirs: &mut Command) -> Result<(Timings, Timings)> {
     let once = |command: &mut Command| Timings::of(1, || silently(command)).map(|timing| timing.median());
@@ -80,7 +86,7 @@ fn import(sandbox: &Sandbox, entries: &[Entry]) -> Result<()> {
 }
 
 /// Records pipelines until the signed log has at least this many records.
-fn fill(client: &Client, pipelines: &[&[Entry]], records: usize) -> Result<()> {
+pub fn fill(client: &Client, pipelines: &[&[Entry]], records: usize) -> Result<()> {
     // A run begins and closes, and each call has a decision and a result.
     let totals = pipelines.iter().scan(0, |total, steps| Some(std::mem::replace(total, *total + 2 + 2 * steps.len())));
     let needed = &pipelines[..totals.take_while(|total| *total < records).count()];

@@ -1,7 +1,7 @@
 //! `explain` beside one indexed lookup by `sqlite3`, a batch of a million items, and `batch run` beside GNU parallel.
 
 mod batches;
-mod explain;
+pub mod explain;
 
 use std::process::{Command, Stdio};
 

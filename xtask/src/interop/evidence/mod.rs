@@ -33,7 +33,7 @@ pub const CHECKS: &[Check] = &[
 ];
 
 const HERE: &str = "xtask/src/interop/evidence";
-const PLAYWRIGHT: &str = "playwright-core@1.64.1";
+pub const PLAYWRIGHT: &str = "playwright-core@1.64.1";
 const GO: &str = "go-nocgo=1.26.3";
 
 /// Tracekit's Python, in the sandbox, where it can import this folder's modules.
@@ -48,10 +48,16 @@ pub fn python_in(sandbox: &Sandbox) -> Result<Command> {
 
 /// Node, with a script of the checkout that may import `browser.mjs`, and the path of a fresh `verify.html`.
 pub fn browser_in(sandbox: &Sandbox, script: &str) -> Result<Command> {
-    let folder = npm(&[PLAYWRIGHT])?;
-    script_in(&folder, &format!("{HERE}/browser.mjs"))?;
+    let mut command = node_with_browser(sandbox, &npm(&[PLAYWRIGHT])?, script)?;
+    command.arg(page::page(&sandbox.path(""))?);
+    Ok(command)
+}
+
+/// `folder` is one from `npm` that has Playwright.
+pub fn node_with_browser(sandbox: &Sandbox, folder: &Path, script: &str) -> Result<Command> {
+    script_in(folder, &format!("{HERE}/browser.mjs"))?;
     let mut command = sandbox.program("node");
-    command.arg(script_in(&folder, script)?).arg(page::page(&sandbox.path(""))?);
+    command.arg(script_in(folder, script)?);
     Ok(command)
 }
 

@@ -6,6 +6,7 @@ mod trust;
 mod verify;
 mod witness;
 
+pub use self::verify::read_trust;
 use crate::output::{Outcome, Output};
 
 #[derive(clap::Subcommand)]

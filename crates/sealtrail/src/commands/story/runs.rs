@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use sealtrail_narrative::words::{name, version};
 use sealtrail_protocol::Client;
 use sealtrail_protocol::messages::{IdKind, ListRuns, RunOutcome, RunState, RunSummary};
-use sealtrail_story::runs::each_run;
+use sealtrail_story::runs::{each_run, outcome};
 use sealtrail_trail::time;
 use serde_json::json;
 
@@ -137,12 +137,4 @@ pub fn write_table(out: &mut dyn Write, runs: &[RunSummary]) -> io::Result<()> {
         ]
     };
     table(out, ["RUN", "STARTED (UTC)", "AGENT", "STATE", "CALLS", "OUTCOME", "PROMPT"], runs.iter().map(row))
-}
-
-fn outcome(run: &RunSummary) -> String {
-    let unknown = if run.has(RunOutcome::Unknown) { run.unknown } else { 0 };
-    let counts = [(run.failed, "failed"), (run.denied, "denied"), (unknown, "unknown")];
-    let counts = counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}"));
-    let parts: Vec<_> = run.batch.map(|status| format!("batch {status}")).into_iter().chain(counts).collect();
-    if parts.is_empty() { name(&run.outcome) } else { parts.join(", ") }
 }

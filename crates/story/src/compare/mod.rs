@@ -1,11 +1,14 @@
 //! Sets the versions of one artifact side by side, and says what else changed with each.
 
+mod table;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use sealtrail_protocol::messages::{IdKind, ListRuns, RunOutcome, RunSummary, Sample};
 use sealtrail_protocol::{Client, ClientError};
 use serde::Serialize;
 
+pub use self::table::{rows, what_changed};
 use crate::runs::each_run;
 
 #[derive(Debug, Serialize)]
