@@ -19,6 +19,8 @@ enum Task {
     Bench(Selection),
     /// Run the formatters, linters and type checkers
     Lint,
+    /// Write the SDKs' types from the Rust ones
+    Types,
 }
 
 #[derive(clap::Args)]
@@ -48,5 +50,6 @@ fn main() -> anyhow::Result<()> {
         Task::Interop(selection) => interop::run(&selection),
         Task::Bench(selection) => bench::run(&selection),
         Task::Lint => lint::run(),
+        Task::Types => dist::types::write(),
     }
 }

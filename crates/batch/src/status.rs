@@ -1,5 +1,6 @@
 //! Reports outcomes in bulk, and reads a batch's coverage.
 
+use schemars::JsonSchema;
 use sealtrail_evidence::batch::{Bindings, Ended, Outcome, Report, Status, Tally};
 use sealtrail_evidence::event::RunId;
 use sealtrail_protocol::messages::{GetBatch, ReportBatch};
@@ -8,7 +9,7 @@ use serde::Serialize;
 
 use crate::seal::{ITEMS_A_REQUEST, owned};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, JsonSchema, Serialize)]
 pub struct BatchStatus {
     pub run_id: RunId,
     pub status: Status,

@@ -11,7 +11,8 @@ use sha2::{Digest, Sha256};
 use crate::json::write_string;
 
 /// A SHA-256 digest, spelled `sha256:` and 64 lower-case hex digits.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, schemars::JsonSchema)]
+#[schemars(with = "String")]
 pub struct Hash(pub [u8; 32]);
 
 /// A digest hidden under a salt, spelled `hmac-sha256:` and 64 lower-case hex digits.

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::{self, BufRead, Read};
 
+use schemars::JsonSchema;
 use sealtrail_evidence::event::{RunId, is_id};
 use serde::de::value::MapDeserializer;
 use serde::de::{DeserializeOwned, MapAccess, Visitor};
@@ -51,7 +52,7 @@ pub struct Envelope {
 }
 
 /// The right to write to one run.
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct RunKey {
     pub run_id: RunId,
     pub run_token: String,

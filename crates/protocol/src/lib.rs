@@ -16,7 +16,7 @@ pub use error::{ClientError, ErrorCode, RpcError};
 pub use frame::{Request, Scope};
 pub use home::{ConfigError, Home, create_private_dir};
 pub use random::{new_id, random};
-pub use run::{Gated, Held, Permit, Refusal, Run, undecided};
+pub use run::{Gated, Held, Permit, Refusal, Run, fail_open, undecided};
 
 /// The version of Tracekit's RPC that we speak.
 pub const RPC_VERSION: u32 = 19;

@@ -74,7 +74,8 @@ impl FromIterator<Artifact> for Artifacts {
     }
 }
 
-fn fill(run: RegisterRun, variable: impl Fn(&str) -> Option<String>) -> RegisterRun {
+/// Like [`from_env`], for the variables of another process.
+pub fn fill(run: RegisterRun, variable: impl Fn(&str) -> Option<String>) -> RegisterRun {
     let batch_item =
         || Some(BatchItem { run_id: RunId(variable(BATCH_RUN_VARIABLE)?), item: variable(BATCH_ITEM_VARIABLE)? });
     RegisterRun {

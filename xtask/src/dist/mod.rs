@@ -1,3 +1,4 @@
 //! Builds what is shipped beside the binary.
 
 pub mod page;
+pub mod types;

@@ -1,12 +1,13 @@
 //! A batch's items by name, sorted by outcome, for people and orchestrators.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Coverage, Failure, ItemState, Outcome, Status};
 
 const MOST_NAMED: usize = 20;
 
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct Report {
     pub completed: Vec<String>,
     pub reused: Vec<String>,
@@ -15,14 +16,14 @@ pub struct Report {
     pub pending: Vec<String>,
 }
 
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct FailedItem {
     pub item: String,
     #[serde(flatten)]
     pub failure: Failure,
 }
 
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct WaivedItem {
     pub item: String,
     pub reason: String,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{DecisionId, RunId};
@@ -53,7 +54,7 @@ pub struct Facts {
 }
 
 /// The item of a sealed batch for which a run works.
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct BatchItem {
     pub run_id: RunId,
     pub item: String,
@@ -66,7 +67,7 @@ pub struct Effect {
     pub state: EffectState,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EffectState {
     /// The call was let through, and nothing has shown whether it acted.
@@ -83,7 +84,7 @@ pub struct Adoption {
 }
 
 /// A TRAIL entry that was written for a call.
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct EntryLink {
     pub entry_id: String,
     /// Of the line, without its newline.
@@ -101,7 +102,7 @@ pub enum HaltScope {
     All,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct ModelFacts {
     /// As OpenTelemetry names it: `chat`, `embeddings` and so on.
     #[serde(skip_serializing_if = "Option::is_none")]

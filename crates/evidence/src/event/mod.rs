@@ -5,6 +5,7 @@ mod facts;
 mod ids;
 mod note;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::data::*;
@@ -80,7 +81,7 @@ impl Event {
 }
 
 /// Who reported the event to the signer.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Source {
     #[default]

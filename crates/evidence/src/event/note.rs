@@ -1,5 +1,6 @@
 //! Records of type `ext`: facts for which the format has no record of its own.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Artifacts, Effect, HaltId, HaltScope, RunId};
@@ -57,7 +58,7 @@ pub struct Rollout {
     pub by: String,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RolloutDecision {
     Promote,

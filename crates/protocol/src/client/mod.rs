@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use sealtrail_evidence::Hash;
 use sealtrail_evidence::event::FailModes;
+use serde::de::DeserializeOwned;
 
 pub use self::address::{Address, HttpsEndpoint, SYSTEM_FILE, Token};
 use self::https::HttpsLink;
@@ -99,7 +100,7 @@ impl Client {
     }
 
     /// Best effort: a read-only home must not stop a call that the signer would record.
-    pub(crate) fn remember_signer(&self) {
+    pub fn remember_signer(&self) {
         let _ = address::remember(self.home(), self.address());
     }
 
@@ -108,7 +109,6 @@ impl Client {
         Self { shared: Arc::new(shared), timeout: DEFAULT_TIMEOUT, may_start: true, event: None }
     }
 
-    /// Resending is safe: the request id makes the signer repeat its first answer.
     fn send<R: Request>(&self, run: Option<RunKey>, request: &R) -> Result<R::Reply, ClientError> {
         let request_id = match &self.event {
             Some(event) => {
@@ -117,14 +117,20 @@ impl Client {
             None => hex::encode(crate::random::<10>()),
         };
         let envelope = Envelope { request_id: Some(request_id), run, counter: None };
-        let line = frame::encode(&envelope, request)?;
-        let deadline = Instant::now() + self.timeout + request.waits();
+        self.send_line(&frame::encode(&envelope, request)?, request.waits())
+    }
+
+    /// Sends a request that is already encoded, and that the signer may hold for `waits`.
+    ///
+    /// Resending is safe: the request id makes the signer repeat its first answer.
+    pub fn send_line<T: DeserializeOwned>(&self, line: &[u8], waits: Duration) -> Result<T, ClientError> {
+        let deadline = Instant::now() + self.timeout + waits;
         let mut sends = 0;
         loop {
             sends += 1;
             let may_resend = sends < MOST_SENDS && Instant::now() < deadline;
             let mut link = self.link(deadline)?;
-            let answer = match link.exchange(&line, deadline) {
+            let answer = match link.exchange(line, deadline) {
                 Ok(answer) => answer,
                 Err(error) if may_resend && !is_timeout(&error) => {
                     // The others went to the same process, so they are dead too.

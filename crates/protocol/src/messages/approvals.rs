@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use sealtrail_evidence::Hash;
 use sealtrail_evidence::event::{ApprovalId, ArgsSource, CallId, RunId};
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,7 @@ use crate::{Request, Scope, request};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
-#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ApprovalState {
     Requested,
@@ -52,7 +53,7 @@ pub struct RequestApproval {
     pub reason: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct ApprovalStatus {
     pub approval_id: ApprovalId,
     pub state: ApprovalState,
@@ -135,7 +136,7 @@ pub struct ConsumeApproval {
     pub lossless: bool,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct Consumed {
     pub ok: bool,
     pub rule_ids: Vec<String>,

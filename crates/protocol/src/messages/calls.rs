@@ -1,5 +1,6 @@
 //! One tool call: its decision before it runs, and its result afterwards.
 
+use schemars::JsonSchema;
 use sealtrail_evidence::Hash;
 use sealtrail_evidence::event::{
     ApprovalId, ArgsSource, Artifacts, CallId, Decision, DecisionId, EffectState, EntryLink, RunId,
@@ -33,7 +34,7 @@ pub mod rules {
 ///
 /// An `ask` also requests the approval. The same tool and arguments, sent again, find that approval:
 /// they wait on while it is open, and spend it once it is given.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Gate {
     pub tool_call_id: CallId,
@@ -76,7 +77,7 @@ impl Gate {
 }
 
 /// Asks that the call act at most once for this key, within the tenant.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Once {
     pub key: String,
@@ -95,7 +96,7 @@ pub struct Once {
     pub twin: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct Ruling {
     /// `allow`, `deny` or `ask`.
     pub decision: Decision,
@@ -118,7 +119,7 @@ pub struct Ruling {
     pub run_seq: u64,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct ApprovalOutcome {
     pub approval_id: ApprovalId,
     pub state: ApprovalState,
@@ -126,7 +127,7 @@ pub struct ApprovalOutcome {
     pub approver: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct EarlierEffect {
     pub state: EffectState,
     pub run_id: RunId,
@@ -160,7 +161,7 @@ pub(super) fn check_call(id: &CallId, tool: &str, source: ArgsSource, args: &Raw
 ///
 /// The call is found by `decision_id`, else by `tool_call_id`, else as the oldest open one with this tool
 /// and these arguments.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Settle {
     pub outcome: Outcome,
@@ -181,7 +182,7 @@ pub struct Settle {
     pub entries: Vec<EntryLink>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Ok,
@@ -226,7 +227,7 @@ pub struct Decide {
     pub home: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct Decided {
     pub decision: Decision,
     pub decision_id: DecisionId,

@@ -17,6 +17,7 @@ pub use control::*;
 pub use observations::*;
 pub use reads::*;
 pub use runs::*;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use spine::*;
 
@@ -38,7 +39,7 @@ macro_rules! request {
 }
 
 /// Where in its run the record was written.
-#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct Recorded {
     pub run_seq: u64,
 }

@@ -1,5 +1,6 @@
 //! What a run reports besides its tool calls: model exchanges, inputs, saved state and links.
 
+use schemars::JsonSchema;
 use sealtrail_evidence::Hash;
 use sealtrail_evidence::event::{ArgsSource, Artifacts, CallId, EntryLink, Executor, ModelFacts, Phase, Trust, Usage};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -10,7 +11,7 @@ use super::{Recorded, check_artifacts};
 use crate::frame::{check_count, check_id, check_items, check_length, check_optional_id, invalid};
 use crate::{RpcError, request};
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct ModelEvent {
     pub provider: String,
@@ -50,7 +51,7 @@ pub struct ModelEvent {
     pub artifacts: Artifacts,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct AskedCall {
     pub id: CallId,
@@ -82,7 +83,7 @@ impl AskedCall {
     }
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct ModelRecorded {
     pub run_seq: u64,
     /// Why the request must not be sent: the run is halted.

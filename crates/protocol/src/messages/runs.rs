@@ -1,5 +1,6 @@
 //! A run's beginning and end.
 
+use schemars::JsonSchema;
 use sealtrail_evidence::event::{Agent, Artifacts, BatchItem, FailModes, RunId, Source};
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +8,7 @@ use super::Recorded;
 use crate::frame::{Counter, RunKey, check_count, check_id, check_items, check_length, check_optional_id, invalid};
 use crate::{RpcError, request};
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct RegisterRun {
     pub agent: Agent,
@@ -46,7 +47,7 @@ impl RegisterRun {
     }
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct Registered {
     pub run_id: RunId,
     pub run_token: String,

@@ -1,5 +1,6 @@
 //! What is said about a run afterwards: evals, and the rollout decisions that rest on runs and evals.
 
+use schemars::JsonSchema;
 use sealtrail_evidence::event::{Artifacts, RolloutDecision, RunId};
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +8,7 @@ use super::check_artifacts;
 use crate::frame::{check_items, check_length, invalid};
 use crate::{RpcError, request};
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct RecordEval {
     /// A run id, or the start of one.
@@ -18,7 +19,7 @@ pub struct RecordEval {
     pub score: Option<f64>,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct EvalRecorded {
     pub eval_id: String,
     pub run_id: RunId,
@@ -32,7 +33,7 @@ request!(RecordEval => EvalRecorded, "record_eval", Signer, |eval| {
     }
 });
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct RecordRollout {
     pub release: String,
@@ -45,7 +46,7 @@ pub struct RecordRollout {
     pub reason: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct RolloutRecorded {
     pub rollout_id: String,
     /// The runs that it rests on, directly or through an eval.

@@ -21,7 +21,7 @@ struct SignerSection {
 /// Whether the call may run unrecorded. If so, it is on disk to be reported later.
 ///
 /// `told` is what the signer said at registration, if it got that far.
-pub(super) fn admit(client: &Client, told: Option<FailModes>, call: &Gate) -> bool {
+pub fn admit(client: &Client, told: Option<FailModes>, call: &Gate) -> bool {
     let configured = || Some(client.home().config::<SignerSection>("signer").ok()?.fail_modes);
     let modes = told.or_else(|| client.pinned_fail_modes().cloned()).or_else(configured).unwrap_or_default();
     let mode = call.tool_class_hint.as_ref().and_then(|class| modes.get(class)).or(modes.get("default"));
@@ -31,7 +31,7 @@ pub(super) fn admit(client: &Client, told: Option<FailModes>, call: &Gate) -> bo
 }
 
 /// Has the calls that ran unrecorded signed as a gap in this run. They stay on disk until that succeeds.
-pub(super) fn report(client: &Client, run: &RunKey) {
+pub fn report(client: &Client, run: &RunKey) {
     let _ = try_report(client, run);
 }
 

@@ -1,6 +1,6 @@
 //! A run as its client sees it: it begins at the first call, and goes on in a linked run when it is closed.
 
-mod fail_open;
+pub mod fail_open;
 mod gated;
 
 use std::time::Duration;

@@ -6,6 +6,7 @@ mod evidence;
 mod gateway;
 mod hooks;
 mod policy;
+mod sdk;
 mod signer;
 mod story;
 mod trail;
@@ -35,6 +36,8 @@ pub enum Command {
     Policy(policy::Command),
     #[command(flatten)]
     Trail(trail::Command),
+    #[command(hide = true)]
+    Sdk(sdk::Sdk),
 }
 
 impl Command {
@@ -50,6 +53,7 @@ impl Command {
             Self::Signer(command) => command.run(output),
             Self::Policy(command) => command.run(output),
             Self::Trail(command) => command.run(output),
+            Self::Sdk(command) => command.run(),
         }
     }
 }

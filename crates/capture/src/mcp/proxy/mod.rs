@@ -25,9 +25,11 @@ use sealtrail_protocol::{Client, ClientError, ConfigError, Run};
 use sealtrail_trail::{Logs, Reader};
 
 use self::call::Parked;
+pub use self::call::{Ending, TrailContext, of_error, of_success};
 use self::catalog::Catalog;
 pub use self::settings::OnceRule;
 use self::settings::Settings;
+pub use self::settings::ToolSettings;
 pub use self::transport::{Exit, Header};
 use super::server::{OpenError, TrailTools, open_writer};
 use crate::http::UpstreamError;

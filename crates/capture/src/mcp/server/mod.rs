@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 pub use self::arguments::Arguments;
 pub use self::definitions::{EXTENSION, TRAIL_TOOLS, advertise};
-pub use self::trail_tools::TrailTools;
+pub use self::trail_tools::{TrailTools, filter};
 use super::wire::{Era, Fault, Message, STATELESS_VERSION, codes, meta};
 
 const INSTRUCTIONS: &str = "A log of what happened to each piece of content. Before posting, ask get_unused_ids or \

@@ -155,7 +155,8 @@ impl Tools for TrailTools {
     }
 }
 
-fn filter(arguments: &Arguments) -> Result<Filter, String> {
+/// The filter that a reading tool's arguments spell.
+pub fn filter(arguments: &Arguments) -> Result<Filter, String> {
     Ok(Filter {
         content_id: arguments.text("content_id")?,
         actions: arguments.texts("action")?.unwrap_or_default(),

@@ -24,7 +24,9 @@ use sealtrail_story::context::trace_id;
 use serde_json::value::RawValue;
 
 use self::context::Context;
+pub use self::context::Context as TrailContext;
 pub use self::decide::Verdict;
+pub use self::details::{of_error, of_success};
 pub use self::ending::{Ending, Loss};
 pub use self::parked::Parked;
 pub use self::running::Running;

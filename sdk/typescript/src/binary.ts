@@ -1,0 +1,14 @@
+// Finds the binary that was installed with this package.
+
+import { load } from "./builtins.js";
+import { SealtrailError } from "./errors.js";
+
+/** `$SEALTRAIL_BINARY`, else the one in this platform's package. `PATH` is never searched. */
+export function binaryPath(): string {
+  const name = `@sealtrail/${process.platform}-${process.arch}`;
+  try {
+    return process.env.SEALTRAIL_BINARY || load.resolve(`${name}/sealtrail`);
+  } catch (cause) {
+    throw new SealtrailError(`the binary is missing; install ${name}, or set SEALTRAIL_BINARY to its path`, { cause });
+  }
+}
