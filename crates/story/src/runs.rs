@@ -1,8 +1,8 @@
 //! Lists runs and reads their records, however many there are.
 
 use sealtrail_narrative::Record;
-use sealtrail_protocol::messages::{Content, ListRuns, ReadRecord, ReadRecords, RunOutcome, RunSummary};
 use sealtrail_narrative::words::name;
+use sealtrail_protocol::messages::{Content, ListRuns, ReadRecord, ReadRecords, RunOutcome, RunSummary};
 use sealtrail_protocol::{Client, ClientError};
 
 /// Visits the runs that pass the filter, newest first, up to its `limit`. Gives whether that left some out.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-use askama::filters::{Escaper as _, Html};
+use askama::filters::Html;
 use jiff::Timestamp;
 use sealtrail_narrative::words::{clipped, count};
 use sealtrail_text::{is_hidden, printable};

@@ -9,7 +9,7 @@ use sealtrail_protocol::messages::IdKind;
 use sealtrail_story::explain::Excerpt;
 
 use crate::frame::{Problem, Served, page};
-use crate::text::Time;
+use crate::text::{self, Time};
 use crate::visit::Visiting;
 use crate::{json, links};
 
@@ -19,6 +19,12 @@ struct Whole<'a> {
     call: &'a Call,
     run_id: &'a str,
     telling: Telling,
+}
+
+impl Whole<'_> {
+    fn contents(&self) -> [(&str, Option<&str>); 2] {
+        [("Arguments", self.call.args.as_deref()), ("Result", self.call.result.as_deref())]
+    }
 }
 
 pub async fn show(Extension(visit): Visiting, Path(decision): Path<String>) -> Served {

@@ -3,7 +3,7 @@
 use askama::Template;
 use axum::Extension;
 use axum::extract::Query;
-use sealtrail_narrative::words::{grouped, name, version};
+use sealtrail_narrative::words::{grouped, version};
 use sealtrail_protocol::messages::{IdKind, ListRuns, RunOutcome, RunState, RunSummary};
 use sealtrail_story::runs::outcome;
 use serde::Deserialize;

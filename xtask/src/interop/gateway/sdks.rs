@@ -71,7 +71,7 @@ fn check(sandbox: &Sandbox, script: &mut Command) -> Result<()> {
 fn compare(sandbox: &Sandbox, signer: &Client, run: &RunKey, result: &Value) -> Result<()> {
     let calls = calls_in(result);
     for (id, name, args) in &calls {
-        signer.call_in(run, &Gate::new((*id).into(), name, RawValue::from_string(args.clone())?))?;
+        signer.call_in(run, &Gate::new((*id).into(), *name, RawValue::from_string(args.clone())?))?;
     }
     let story = sandbox.json(&["explain", &run.run_id]);
     let model = &story["runs"][0]["models"][0];

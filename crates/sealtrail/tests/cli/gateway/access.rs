@@ -23,7 +23,7 @@ fn the_clients_own_key_passes_and_is_stored_nowhere() {
     scene.sandbox.json(&["export", "job", "-o", "job.tkb", "--disclose", "content.json"]);
     let disclosed = std::fs::read_to_string(scene.sandbox.path("project/content.json")).unwrap();
     assert!(disclosed.contains("[REDACTED]"), "{disclosed}");
-    assert_eq!(scene.sandbox.files_holding(KEY), [] as [&str; 0]);
+    assert!(scene.sandbox.files_holding(KEY).is_empty());
 }
 
 #[test]
