@@ -33,7 +33,7 @@ pub enum Field {
     Args,
     /// A call's arguments with their secrets taken out.
     RedactedArgs,
-    /// A result or an observed input, after redaction.
+    /// A result, an observed input or what was kept of a model exchange, after redaction.
     Output,
 }
 

@@ -58,6 +58,7 @@ fn opens(item: &Item, record: &Record<'_>) -> bool {
         (Field::Args, "policy.decision") => record.event.get("args_commitment"),
         (Field::RedactedArgs, "policy.decision") => record.facts().get("redacted_args"),
         (Field::Output, "tool.result" | "input.observed") => record.data.get("output").get("hash"),
+        (Field::Output, "model.exchange") => record.data.get("content_digest"),
         _ => return false,
     };
     committed.text().parse().is_ok_and(|committed| item.commitment(record.field("tool")) == Some(committed))

@@ -92,6 +92,7 @@ fn commitment_in(event: &Event) -> Option<(Field, &str, Commitment)> {
         (Body::Decision(decision), None) => Some((Field::Args, &decision.tool, event.args_commitment?)),
         (Body::Result(result), _) => Some((Field::Output, "", result.output.hash)),
         (Body::Input(input), _) => Some((Field::Output, "", input.output.hash)),
+        (Body::Model(exchange), _) => Some((Field::Output, "", exchange.content_digest?)),
         _ => None,
     }
 }

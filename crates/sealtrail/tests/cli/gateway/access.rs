@@ -23,6 +23,8 @@ fn the_clients_own_key_passes_and_is_stored_nowhere() {
     scene.sandbox.json(&["export", "job", "-o", "job.tkb", "--disclose", "content.json"]);
     let disclosed = std::fs::read_to_string(scene.sandbox.path("project/content.json")).unwrap();
     assert!(disclosed.contains("[REDACTED]"), "{disclosed}");
+    scene.sandbox.json(&["trust", "-o", "trust.json"]);
+    scene.sandbox.json(&["verify", "job.tkb", "--trust", "trust.json", "--disclosure", "content.json"]);
     assert!(scene.sandbox.files_holding(KEY).is_empty());
 }
 

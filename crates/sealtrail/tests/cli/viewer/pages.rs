@@ -108,7 +108,8 @@ fn a_long_run_comes_in_light_pages_and_catches_up() {
         assert!(make(&run, &call("step", heavy.clone()), if step == 77 { Outcome::Error } else { Outcome::Ok }))
     });
     let (browser, story) = (Browser::open(&sandbox, &[]), format!("/explain/{}", run.id().unwrap()));
-    assert!(browser.sees(&story, &["310 calls", "1–50 of 310", "ok ×50"]).len() < 300_000);
+    assert!(browser.sees(&story, &["310 calls", "1–50 of 310"]).len() < 300_000);
+    browser.sees(&format!("{story}?page=2"), &["ok ×27", "ok ×22"]);
     browser.sees(&format!("{story}?page=99"), &["301–310 of 310"]);
     let trouble = browser.sees(&format!("{story}?only=trouble"), &["id=\"step-78\""]);
     let call_page = trouble.split('"').find(|part| part.starts_with("/calls/")).unwrap();

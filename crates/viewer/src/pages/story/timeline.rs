@@ -22,7 +22,7 @@ pub struct Row<'a> {
     pub number: usize,
     pub moment: &'a Moment,
     pub call: Option<&'a Call>,
-    /// The entry that it tells, or the first that its call wrote.
+    /// The entry that it tells, or the last that its call wrote, which says how it ended.
     pub entry: Option<&'a Entry>,
     /// Set on the first row of each day.
     day: Option<String>,
@@ -39,7 +39,7 @@ impl<'a> Timeline<'a> {
                 (_, Some(call)) if !call.entries.is_empty() => story
                     .trail
                     .iter()
-                    .find(|entry| entry.basis == Basis::Signed && entry.call.as_ref() == Some(&call.decision_id)),
+                    .rfind(|entry| entry.basis == Basis::Signed && entry.call.as_ref() == Some(&call.decision_id)),
                 _ => None,
             };
             let day = moment.at.strftime("%A, %-d %B %Y").to_string();
