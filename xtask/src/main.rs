@@ -1,4 +1,4 @@
-//! Checks and measurements that need more than Rust: `cargo xtask interop`, `bench` and `lint`.
+//! Checks and measurements that need more than Rust: `cargo xtask interop`, `bench`, `lint` and `dist`.
 
 mod bench;
 mod conda;
@@ -19,6 +19,8 @@ enum Task {
     Bench(Selection),
     /// Run the formatters, linters and type checkers
     Lint,
+    /// Build the wheel, the npm packages and `verify.html` into `dist/`
+    Dist,
     /// Write the SDKs' types from the Rust ones
     Types,
 }
@@ -50,6 +52,7 @@ fn main() -> anyhow::Result<()> {
         Task::Interop(selection) => interop::run(&selection),
         Task::Bench(selection) => bench::run(&selection),
         Task::Lint => lint::run(),
+        Task::Dist => dist::run(&Workspace::new(None, false)?),
         Task::Types => dist::types::write(),
     }
 }

@@ -67,6 +67,13 @@ pub fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
+/// The last line that a command prints, if it succeeds.
+pub fn output(command: &mut Command) -> Result<String> {
+    let ended = command.output().with_context(|| format!("cannot start {:?}", command.get_program()))?;
+    ensure!(ended.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&ended.stderr));
+    Ok(String::from_utf8(ended.stdout)?.lines().last().unwrap_or_default().to_owned())
+}
+
 /// The `bin` folder of a virtual environment with these pinned packages.
 pub fn python(packages: &[&str]) -> Result<PathBuf> {
     let folder = installed("python", packages, |folder| {

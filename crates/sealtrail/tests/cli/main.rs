@@ -1,6 +1,11 @@
 //! Drives the real binary, as its users do. One test program, so that it links once.
 
-#![expect(clippy::unwrap_used, reason = "a test fails by panicking, in its helpers too")]
+#![expect(
+    clippy::expect_used,
+    clippy::panic,
+    clippy::unwrap_used,
+    reason = "a test fails by panicking, in its helpers too"
+)]
 
 mod capture;
 mod demo;

@@ -13,6 +13,8 @@ use crate::workspace::{self, Workspace, root};
 const MODES: [&str; 4] = ["kill", "error", "persisted", "full"];
 /// Fewer would mean that the library was not preloaded.
 const FEWEST_FAULT_POINTS: u32 = 50;
+/// Without `--full`, each mode strikes every third operation.
+const SAMPLED_STRIDE: u32 = 3;
 
 struct Trial<'a> {
     sandbox: &'a Sandbox,
@@ -30,15 +32,16 @@ pub fn check(workspace: &Workspace) -> Result<()> {
             .arg(&library)
             .arg(root().join("xtask/src/interop/signer/faulty_disk.c")),
     )?;
-    for mode in MODES {
-        let mut at = 1;
+    let stride = if workspace.full { 1 } else { SAMPLED_STRIDE };
+    for (first, mode) in (0..).zip(MODES) {
+        let (mut at, mut survived) = (1 + first % stride, 0);
         while trial(&workspace.sandbox(), &library, mode, at)
             .with_context(|| format!("with `{mode}` at operation {at}"))?
         {
-            at += 1;
+            (at, survived) = (at + stride, survived + 1);
         }
         ensure!(at > FEWEST_FAULT_POINTS, "only {at} operations were seen");
-        figure(&format!("fault points survived: {mode}"), at - 1);
+        figure(&format!("fault points survived: {mode}"), survived);
     }
     Ok(())
 }

@@ -17,7 +17,7 @@ const CONTRACT_TESTS: u64 = 16;
 const APPROVAL_SCENARIOS: u64 = 14;
 
 pub fn check(workspace: &Workspace) -> Result<()> {
-    let bin = python(&[TRACEKIT])?;
+    let bin = python(&[TRACEKIT, "pytest==9.2.0"])?;
     // The tests are only in the source package.
     let source = installed("source", &[TRACEKIT], |folder| {
         let download =

@@ -1,0 +1,28 @@
+//! Builds the wheel: the Python SDK, with the binary as its script.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::copy_into;
+use crate::workspace::{output, python, root};
+
+/// Prints the newest platform that this machine is. The binary may need as much of the system as it was built on.
+const PLATFORM: &str =
+    "from packaging.tags import platform_tags; print(next(t for t in platform_tags() if not t.startswith('linux')))";
+
+pub fn build(binary: &Path, folder: &Path) -> Result<PathBuf> {
+    let (stage, bin) = (tempfile::tempdir()?, python(&["hatchling==1.33.0", "wheel==0.48.0"])?);
+    copy_into(stage.path(), ["LICENSE", "sdk/python/README.md", "sdk/python/pyproject.toml"])?;
+    let sources = fs::read_dir(root().join("sdk/python/src/sealtrail"))?.flatten().map(|entry| entry.path());
+    copy_into(&stage.path().join("src/sealtrail"), sources.filter(|path| path.is_file()))?;
+    fs::copy(binary, stage.path().join("sealtrail"))?;
+
+    let mut build = Command::new(bin.join("hatchling"));
+    let portable = output(build.args(["build", "--target", "wheel", "--directory"]).arg(folder).current_dir(&stage))?;
+    let platform = output(Command::new(bin.join("python")).args(["-c", PLATFORM]))?;
+    let mut tag = Command::new(bin.join("wheel"));
+    Ok(folder.join(output(tag.args(["tags", "--remove", "--platform-tag", &platform, &portable]))?))
+}
