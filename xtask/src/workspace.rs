@@ -63,15 +63,20 @@ pub fn cargo() -> Command {
 /// Runs a command with its output on ours, and fails unless it succeeds.
 pub fn run(command: &mut Command) -> Result<()> {
     let status = command.status().with_context(|| format!("cannot start {:?}", command.get_program()))?;
-    ensure!(status.success(), "{command:?} ended with {status}");
+    ensure!(status.success(), "{} ended with {status}", spelled(command));
     Ok(())
 }
 
 /// The last line that a command prints, if it succeeds.
 pub fn output(command: &mut Command) -> Result<String> {
     let ended = command.output().with_context(|| format!("cannot start {:?}", command.get_program()))?;
-    ensure!(ended.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&ended.stderr));
+    ensure!(ended.status.success(), "{} failed:\n{}", spelled(command), String::from_utf8_lossy(&ended.stderr));
     Ok(String::from_utf8(ended.stdout)?.lines().last().unwrap_or_default().to_owned())
+}
+
+fn spelled(command: &Command) -> String {
+    let words: Vec<_> = [command.get_program()].into_iter().chain(command.get_args()).collect();
+    format!("`{:.300}`", words.join(" ".as_ref()).to_string_lossy())
 }
 
 /// The `bin` folder of a virtual environment with these pinned packages.

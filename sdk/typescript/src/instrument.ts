@@ -1,8 +1,8 @@
 // One run for the whole process, with the adapters for it.
 
+import { basename } from "node:path";
 import type { SealtrailAgents } from "./adapters/openai-agents.js";
 import type { SealtrailAI } from "./adapters/vercel-ai.js";
-import { basename } from "node:path";
 import { Client, type RunOptions } from "./client.js";
 import { orWarn } from "./errors.js";
 import { RunHandle } from "./run.js";

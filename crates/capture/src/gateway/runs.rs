@@ -120,7 +120,7 @@ impl Runs {
     fn is_from_a_gateway(&self, run: &str, tenant: Option<String>) -> bool {
         match self.first_event(run, tenant) {
             Some(first) => first.source == Source::Gateway,
-            None => !run.starts_with("run_"),
+            None => !run.starts_with("run-"),
         }
     }
 

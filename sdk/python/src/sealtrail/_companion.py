@@ -47,7 +47,7 @@ class Companion:
     def request(self, method: str, fields: dict[str, Any], encoded: str = "", waits: float = 0) -> Steps[Any]:
         """Sends a method of the RPC. `encoded` holds further members, already as JSON.
 
-        Whatever goes wrong on the direct way, the companion sends the same line again, and starts the signer if need be.
+        If the direct way fails, the companion sends the same line again, and starts the signer if need be.
         """
         line = _line({"method": method, "request_id": os.urandom(10).hex(), **fields}, encoded)
         if not self._is_located:

@@ -51,7 +51,9 @@ def gated(
             raise TypeError("a generator runs after it returns, so it cannot be gated; use `run.gate` inside it")
         name = tool if isinstance(tool, str) else function.__name__
         signature, hidden = inspect.signature(function), {"self", "cls", *ignore}
-        rest = [parameter.name for parameter in signature.parameters.values() if parameter.kind is parameter.VAR_KEYWORD]
+        rest = [
+            parameter.name for parameter in signature.parameters.values() if parameter.kind is parameter.VAR_KEYWORD
+        ]
 
         def through(handle: Run | AsyncRun, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
             bound = signature.bind(*args, **kwargs)

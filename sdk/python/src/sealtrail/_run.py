@@ -52,7 +52,6 @@ class _Run:
         """`args` is the model's own text, or a parsed value. A fail mode's answer has `unavailable` set."""
         session, call = self._session, describe(tool_call_id, tool, args, fields)
         session.open_calls.pop(tool_call_id, None)
-        decided: dict[str, Any]
         try:
             request = call | {"lossless": True}
             key, decided = yield from session.begin(lambda key: session.companion.request("decide", key | request))
@@ -66,7 +65,7 @@ class _Run:
         if decided["decision"] != "deny":
             permit = Permit(Grant(session, key, decided["decision_id"]))
             session.open_calls[tool_call_id] = _OpenCall(permit, call.get("attempt", 0))
-        return decided
+        return dict(decided)
 
     def _approval_request(self, tool_call_id: str, reason: str | None = None) -> Steps[ApprovalStatus]:
         """Asks a person about a call that was decided `ask`. Asking again gives the same approval."""
@@ -111,7 +110,9 @@ class _Run:
         if opened:
             return opened.permit._settle(status, ending)
         fields = session.key | {"tool_call_id": call_id(str(tool_call_id)), "outcome": status}
-        return or_warn("a call's result", session.companion.request("settle", fields, f'"result":{result_json(ending)}'))
+        return or_warn(
+            "a call's result", session.companion.request("settle", fields, f'"result":{result_json(ending)}')
+        )
 
     def _model_event(
         self, provider: str, model: str, phase: Phase, *, tool_uses: Iterable[Mapping[str, Any]] = (), **fields: Any

@@ -80,7 +80,9 @@ class SealtrailAgents:
                 if answer["state"] == "approved":
                     state.approve(item)
                 elif answer["state"] != "requested":
-                    told = f"Sealtrail did not run this call: its approval {answer['approval_id']} is {answer['state']}."
+                    told = (
+                        f"Sealtrail did not run this call: its approval {answer['approval_id']} is {answer['state']}."
+                    )
                     reason = f" Reason: {answer['reason']}" if answer.get("reason") else ""
                     state.reject(item, rejection_message=told + reason)
 

@@ -108,7 +108,10 @@ export function sealtrailSessionStore<S extends SessionStore>(store: S, run: Run
   };
   // A load in the middle of an append would look like an edit.
   let turn: Promise<unknown> = Promise.resolve();
-  const inTurn = (method: Foreign) => (...given: unknown[]) => (turn = turn.catch(() => {}).then(() => method(...given)));
+  const inTurn =
+    (method: Foreign) =>
+    (...given: unknown[]) =>
+      (turn = turn.catch(() => {}).then(() => method(...given)));
   return new Proxy(store, {
     get(target: Foreign, name) {
       if (name === "append" || name === "load") return inTurn(wrapped[name]);

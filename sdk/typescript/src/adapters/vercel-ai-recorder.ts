@@ -16,7 +16,11 @@ export function recorder(keeper: Keeper) {
           streamed,
           duration_ms: Math.round(performance.now() - began),
           stop_reason: finish?.finishReason?.unified,
-          error: failure && messageOf(failure.error).slice(0, 1000).replace(/\p{Surrogate}/gu, "?"),
+          error:
+            failure &&
+            messageOf(failure.error)
+              .slice(0, 1000)
+              .replace(/\p{Surrogate}/gu, "?"),
           facts: { aborted: streamed && !finish },
           tool_uses: calls,
           usage: usageOf(input?.total, output?.total, {
@@ -68,7 +72,10 @@ function watched(stream: ReadableStream, record: Recorder): ReadableStream {
   const end = (...last: Foreign[]) => (recorded ??= record([...kept, ...last]));
   return new ReadableStream({
     async pull(controller) {
-      const { done, value } = await orRecord(() => reader.read(), (parts) => end(...parts));
+      const { done, value } = await orRecord(
+        () => reader.read(),
+        (parts) => end(...parts),
+      );
       if (["tool-call", "finish", "error"].includes(value?.type)) kept.push(value);
       if (done || value.type === "finish") await end();
       if (done) controller.close();

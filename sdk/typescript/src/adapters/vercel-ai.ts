@@ -47,7 +47,9 @@ export function sealtrailAI(run: RunHandle): SealtrailAI {
         const answer = await keeper.answerFor(toolCall?.toolCallId ?? toolCallId, waitMs);
         if (!answer) return [];
         const approved = answer.state === "approved";
-        return [{ type: "tool-approval-response", approvalId, approved, ...(approved || { reason: notApproved(answer) }) }];
+        return [
+          { type: "tool-approval-response", approvalId, approved, ...(approved || { reason: notApproved(answer) }) },
+        ];
       };
       const requests = content.filter((part) => part.type === "tool-approval-request" && !part.isAutomatic);
       return (await Promise.all(requests.map(respond))).flat();

@@ -23,7 +23,9 @@ sys.exit(status != 0)
 
 
 def measure(repeats, *command, env=None):
-    samples = [signers.run(sys.executable, "-S", "-c", LAUNCHER, *command, env=env).stdout.split() for _ in range(repeats)]
+    samples = [
+        signers.run(sys.executable, "-S", "-c", LAUNCHER, *command, env=env).stdout.split() for _ in range(repeats)
+    ]
     medians = (statistics.median(map(float, column)) for column in zip(*samples, strict=True))
     return dict(zip(("seconds", "cpu_seconds", "mib"), medians, strict=True))
 
@@ -50,7 +52,10 @@ def their_figures():
         bundle, trust = theirs.home / "run.tkb", theirs.trust()
         signers.eventually("the run's end", lambda: exported_records(theirs, bundle, run_id) == 2 * CALLS + 3)
         export = measure(3, *theirs.export_command(bundle, "--run", run_id))
-    verify = [measure(repeats, program, "verify", bundle, "--trust", trust) for repeats, program in ((1, TRACEKIT), (5, SEALTRAIL))]
+    verify = [
+        measure(repeats, program, "verify", bundle, "--trust", trust)
+        for repeats, program in ((1, TRACEKIT), (5, SEALTRAIL))
+    ]
     return {"export": export, "verify": verify[0]}, verify[1]
 
 

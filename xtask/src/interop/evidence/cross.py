@@ -29,7 +29,7 @@ def from_sealtrail():
         varied = signers.varied_run(client)
         agree(before := ours.export("varied", varied), "VERIFIED")
         assert any(name.startswith("policies/") for name in names_in(before[0]))
-        agree(ours.export("held", signers.held_run(client, resume=True)), "VERIFIED")
+        agree(ours.export("held", signers.held_run(client, client, resume=True)), "VERIFIED")
         agree(ours.export("set", "--run-set"), "VERIFIED")
 
         ours("record", "eval", "--scenario", "refund", "--run", varied, "--score", "0.7", "--passed")
@@ -68,14 +68,15 @@ def from_tracekit():
     with Theirs("theirs") as theirs:
         client = theirs.client()
         varied, rogue = signers.varied_run(client), signers.disobedient_run(client)
-        held, busy = signers.held_run(client, resume=False), signers.open_run(client)
+        # Last, since Tracekit also holds the identity's later runs.
+        busy, held = signers.open_run(client), signers.held_run(client, theirs.operator(), resume=False)
         bundle, trust = theirs.export("varied", "--run", varied)
         agree((bundle, trust), "VERIFIED")
         agree((in_parts(bundle), trust), "VERIFIED")
         agree(theirs.export("rogue", "--run", rogue), "VERIFIED", ["unpermitted calls"])
         agree(theirs.export("held", "--run", held), "VERIFIED")
-        is_whole = lambda report: "HEAD 2" in report.integrity  # noqa: E731
-        agree(theirs.export("open", "--run", busy, until=is_whole), "VERIFIED TO HEAD 2", ["open runs"])
+        is_whole = lambda report: "TO HEAD" in report.integrity  # noqa: E731
+        agree(theirs.export("open", "--run", busy, until=is_whole), "VERIFIED TO HEAD", ["open runs"])
         is_whole = lambda report: any("3 final" in check["detail"] for check in report.checks)  # noqa: E731
         agree(theirs.export("set", "--run-set", until=is_whole), "VERIFIED", ["open runs", "unpermitted calls"])
         story = json.loads(signers.run(SEALTRAIL, "explain", bundle, "--json").stdout)

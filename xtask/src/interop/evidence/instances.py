@@ -9,6 +9,7 @@ ROOT = schema.schema(schema.V2)
 DATA = {rule["if"]["properties"]["type"]["const"]: rule["then"]["properties"]["data"] for rule in ROOT["allOf"]}
 
 SPELLINGS = [
+    "ed25519",
     *("0" * 16, "0" * 32, "0" * 64, "sha256:" + "0" * 64, "hmac-sha256:" + "0" * 64, "ed25519:" + "0" * 16),
     *("2027-01-04T10:00:00.000000Z", "a@1", "a"),
 ]

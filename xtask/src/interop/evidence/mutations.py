@@ -45,7 +45,9 @@ def change_lines(files, dice, donors):
             lines[at:] = [forge.lines([STRANGER(json.loads(line)["event"])]) for line in lines[at:]]
         case "respell":
             spellings = [(b'"v":2', b'"v":2.0'), (b'"seq":', b'"seq":0,"seq":'), (b"\n", b"\r\n"), (b"\n", b"\n\n")]
-            lines[at] = lines[at].replace(*dice.choice([*spellings, (b'"alg"', b'"\\u0061lg"'), (b"{", b"\xef\xbb\xbf{")]), 1)
+            lines[at] = lines[at].replace(
+                *dice.choice([*spellings, (b'"alg"', b'"\\u0061lg"'), (b"{", b"\xef\xbb\xbf{")]), 1
+            )
     files = files | {name: b"".join(lines)}
     return kind, forge.pack(forge.relisted(files) if dice.random() < 0.9 else files)
 
@@ -116,7 +118,11 @@ def signed_lie(events, dice):
         case "shape":
             event = typed_event(events[0], dice.choice(list(instances.DATA)), dice)
             spoil_data = event["data"] and dice.random() < 0.8
-            event = event | {"data": instances.spoiled(event["data"], dice)} if spoil_data else instances.spoiled(event, dice)
+            event = (
+                event | {"data": instances.spoiled(event["data"], dice)}
+                if spoil_data
+                else instances.spoiled(event, dice)
+            )
             events = [events[0], event]
         case "field":
             events[at] = instances.spoiled(events[at], dice)
@@ -128,10 +134,13 @@ def signed_lie(events, dice):
 def real_bundles():
     with signers.Ours("ours") as ours, signers.Theirs("theirs") as theirs:
         our_client, their_client = ours.client(), theirs.client()
-        their_runs = [signers.varied_run(their_client), signers.held_run(their_client, resume=False)]
+        their_runs = [signers.varied_run(their_client), signers.held_run(their_client, theirs.operator(), resume=False)]
         bundles = [ours.export("varied", signers.varied_run(our_client))]
         ours("signer", "rotate-key")
-        bundles += [ours.export("held", signers.held_run(our_client, resume=True)), ours.export("set", "--run-set")]
+        bundles += [
+            ours.export("held", signers.held_run(our_client, our_client, resume=True)),
+            ours.export("set", "--run-set"),
+        ]
         return bundles + [theirs.export(run_id, "--run", run_id) for run_id in their_runs]
 
 
@@ -164,7 +173,9 @@ def main(count):
     for dice in map(random.Random, range(count)):
         files, trust = dice.choice(originals)
         change = dice.choice([change_lines, change_lines, change_files, change_zip, None, None])
-        judge(*change(files, dice, donors), trust) if change else judge(*signed_lie(dice.choice(runs), dice), forge_trust)
+        judge(*change(files, dice, donors), trust) if change else judge(
+            *signed_lie(dice.choice(runs), dice), forge_trust
+        )
 
     (folder / "cases.json").write_text(json.dumps(cases))
     for kind, verdicts in sorted(tally.items()):

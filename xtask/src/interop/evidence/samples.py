@@ -13,7 +13,8 @@ with signers.Ours("samples") as ours:
     with signers.serving(signers.SEALTRAIL, "--json", *serve, env=env) as (ready, _):
         ours.use_witness(**json.loads(ready))
         client = ours.client()
-        ours.export("earlier", signers.varied_run(client))
+        signers.varied_run(client)
+        ours.export("earlier", "--run-set")
         with client.run('<img src="x" onerror="document.title=1">\u202e') as handle:
             signers.allowed_calls(handle, 230)
         since = ours("runs")["runs"][0]["started_at"]

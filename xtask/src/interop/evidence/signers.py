@@ -15,8 +15,8 @@ SEALTRAIL = os.environ["SEALTRAIL_BINARY"]
 TRACEKIT = str(Path(sys.executable).with_name("tracekit"))
 
 METHODS = [
-    *("hello", "status", "checkpoint_nudge", "register_run", "close_run", "decide", "complete", "observe"),
-    *("state_write", "approval_request", "approval_decide", "approval_consume", "run_hold"),
+    *("status", "checkpoint_nudge", "register_run", "close_run", "decide", "complete", "observe"),
+    *("state_write", "approval_request", "approval_decide", "approval_consume"),
 ]
 
 OUR_POLICY = """
@@ -44,7 +44,7 @@ def run(*command, env=None, codes=(0,)):
 
 
 def eventually(what, probe):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 15
     while not (value := probe()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.05)
@@ -87,7 +87,9 @@ class Ours(contextlib.AbstractContextManager):
 
     def use_witness(self, url, vkey):
         self("down")
-        (self.home / "config.toml").write_text(f'[[signer.witness]]\nurl = "{url}"\nvkey = "{vkey}"\nclass = "public"\n')
+        (self.home / "config.toml").write_text(
+            f'[[signer.witness]]\nurl = "{url}"\nvkey = "{vkey}"\nclass = "public"\n'
+        )
 
     def export(self, name, *what):
         bundle, trust = self.home / f"{name}.tkb", self.home / f"{name}.json"
@@ -103,21 +105,29 @@ class Theirs(contextlib.ExitStack):
         self.home.mkdir(mode=0o700, exist_ok=True)
         self.config, self.socket = self.home / "signer.json", str(self.home / "s.sock")
         (self.home / "policy.json").write_text(json.dumps(THEIR_POLICY))
+        me = f"uid:{os.getuid()}"
         defaults = {
             "data_dir": str(self.home / "data"),
             "socket": self.socket,
             "policy": str(self.home / "policy.json"),
             "grace_s": 0.1,
-            "authorize": {f"uid:{os.getuid()}": METHODS},
-            "approvals": {"self_approval": "allow"},
+            "tcp_endpoint": str(self.home / "endpoint.json"),
+            "authorize": {me: METHODS, "token:dev": ["run_hold"]},
+            "approvals": {"self_approval": "allow", "approvers": [me], "persons": {me: "approver"}},
             "limits": {"events_per_s": 10**6, "burst": 10**6},
         }
         self.config.write_text(json.dumps(defaults | settings))
 
     def client(self):
-        self.enter_context(serving(TRACEKIT, "signer", "serve", "--config", self.config))
+        ready, _ = self.enter_context(serving(TRACEKIT, "signer", "serve", "--config", self.config))
+        assert ready, "Tracekit did not start"
         eventually("Tracekit's socket", lambda: os.path.exists(self.socket))
         return Client(self.socket)
+
+    def operator(self):
+        """Tracekit lets no identity both run an agent and hold one."""
+        endpoint = json.loads((self.home / "endpoint.json").read_text())
+        return Client(f"tcp://127.0.0.1:{endpoint['port']}", token=endpoint["token"])
 
     def trust(self):
         run(TRACEKIT, "signer", "trust", "--config", self.config, "-o", self.home / "trust.json")
@@ -132,9 +142,13 @@ class Theirs(contextlib.ExitStack):
 
         def is_ready():
             exported = run(*self.export_command(bundle, *what), codes=(0, 1, 2))
-            return exported.returncode == 0 and until(their_report(bundle, trust))
+            self.last = their_report(bundle, trust) if exported.returncode == 0 else exported.stderr
+            return exported.returncode == 0 and until(self.last)
 
-        eventually(f"Tracekit's bundle {name}", is_ready)
+        try:
+            eventually(f"Tracekit's bundle {name}", is_ready)
+        except AssertionError as error:
+            raise AssertionError(f"{error}: {getattr(self.last, 'checks', self.last)}") from None
         return bundle, trust
 
 
@@ -173,14 +187,14 @@ def disobedient_run(client):
     return handle.run_id
 
 
-def held_run(client, resume):
+def held_run(client, operator, resume):
     with client.run("paused") as handle:
         handle.decide("early", "lookup", {})
-        client.call("run_hold", run_id=handle.run_id, reason="a look first")
+        operator.call("run_hold", run_id=handle.run_id, reason="a look first")
         handle.complete("early", result=1)
         assert handle.decide("late", "lookup", {})["decision"] != "allow"
         if resume:
-            client.call("run_resume", run_id=handle.run_id, reason="all is well")
+            operator.call("run_resume", run_id=handle.run_id, reason="all is well")
             allowed_calls(handle, 1)
     return handle.run_id
 

@@ -52,12 +52,15 @@ def our_witness():
         theirs.client()
         trust = theirs.trust()
     env = {**os.environ, "SEALTRAIL_HOME": str(Path.home() / "witness")}
-    with serving(SEALTRAIL, "--json", "witness", "serve", "--trust", trust, "--listen", "127.0.0.1:0", env=env) as up:
-        with Theirs("theirs", witnesses=[json.loads(up[0]) | {"class": "public"}]) as theirs:
-            run_id = signers.plain_run(theirs.client())
-            is_cosigned = lambda report: report.integrity == "VERIFIED" and "witnessed" in report.assurance  # noqa: E731
-            assert_witnessed(theirs.export("run", "--run", run_id, until=is_cosigned))
-            assert_witnessed(theirs.export("set", "--run-set", until=is_cosigned))
+    serve = ("witness", "serve", "--trust", trust, "--listen", "127.0.0.1:0")
+    with (
+        serving(SEALTRAIL, "--json", *serve, env=env) as up,
+        Theirs("theirs", witnesses=[json.loads(up[0]) | {"class": "public"}]) as theirs,
+    ):
+        run_id = signers.plain_run(theirs.client())
+        is_cosigned = lambda report: report.integrity == "VERIFIED" and "witnessed" in report.assurance  # noqa: E731
+        assert_witnessed(theirs.export("run", "--run", run_id, until=is_cosigned))
+        assert_witnessed(theirs.export("set", "--run-set", until=is_cosigned))
 
 
 {"theirs": their_witness, "ours": our_witness}[sys.argv[1]]()

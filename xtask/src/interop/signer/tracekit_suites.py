@@ -51,7 +51,10 @@ class OnSealtrail:
 
 
 class Contract(OnSealtrail, test_rpc_contract.SignerContract, unittest.TestCase):
-    pass
+    def refused(self, code, method, req):
+        # Tracekit's client turns `[]` into `{}` before it sends, so only the bare one can put that to a signer.
+        if req != [] or transport == "bare":
+            super().refused(code, method, req)
 
 
 class Approvals(OnSealtrail, test_signer_approvals.Scenarios, unittest.TestCase):

@@ -1,4 +1,4 @@
-"""An application that OpenTelemetry traces calls a wrapped server. Its trace id must lead to the story and the spans."""
+"""An application that OpenTelemetry traces calls a wrapped server. Its trace id must lead to the story and spans."""
 
 import asyncio
 import json

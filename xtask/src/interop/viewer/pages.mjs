@@ -18,7 +18,10 @@ await withBrowser(async (browser) => {
         for (const [name, path] of paths) {
           await page.goto(new URL(path, url).href);
           if (screenshots) {
-            await page.screenshot({ path: `${screenshots}/${site || name}-${width}-${colorScheme}.png`, fullPage: true });
+            await page.screenshot({
+              path: `${screenshots}/${site || name}-${width}-${colorScheme}.png`,
+              fullPage: true,
+            });
           }
           await page.evaluate(() => {
             for (const details of [...document.querySelectorAll("details")].slice(0, 4)) details.open = true;
