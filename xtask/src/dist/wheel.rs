@@ -13,16 +13,22 @@ use crate::workspace::{output, python, root};
 const PLATFORM: &str =
     "from packaging.tags import platform_tags; print(next(t for t in platform_tags() if not t.startswith('linux')))";
 
+/// The `bin` folder of the environment that builds wheels.
+pub fn tools() -> Result<PathBuf> {
+    python(&["hatchling==1.33.0", "wheel==0.48.0"])
+}
+
 pub fn build(binary: &Path, folder: &Path) -> Result<PathBuf> {
-    let (stage, bin) = (tempfile::tempdir()?, python(&["hatchling==1.33.0", "wheel==0.48.0"])?);
+    let (stage, bin) = (tempfile::tempdir()?, tools()?);
     copy_into(stage.path(), ["LICENSE", "sdk/python/README.md", "sdk/python/pyproject.toml"])?;
     let sources = fs::read_dir(root().join("sdk/python/src/sealtrail"))?.flatten().map(|entry| entry.path());
     copy_into(&stage.path().join("src/sealtrail"), sources.filter(|path| path.is_file()))?;
     fs::copy(binary, stage.path().join("sealtrail"))?;
 
     let mut build = Command::new(bin.join("hatchling"));
-    let portable = output(build.args(["build", "--target", "wheel", "--directory"]).arg(folder).current_dir(&stage))?;
+    output(build.args(["build", "--target", "wheel", "--directory"]).arg(folder).current_dir(&stage))?;
+    let portable = folder.join(concat!("sealtrail-", env!("CARGO_PKG_VERSION"), "-py3-none-any.whl"));
     let platform = output(Command::new(bin.join("python")).args(["-c", PLATFORM]))?;
     let mut tag = Command::new(bin.join("wheel"));
-    Ok(folder.join(output(tag.args(["tags", "--remove", "--platform-tag", &platform, &portable]))?))
+    Ok(folder.join(output(tag.args(["tags", "--remove", "--platform-tag", &platform]).arg(portable))?))
 }

@@ -5,18 +5,22 @@ pub mod evidence;
 pub mod gateway;
 mod hooks;
 mod policy;
+pub mod sdk;
 mod signer;
 mod story;
 mod trail;
 pub mod viewer;
 
+use std::ffi::OsStr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
+use sealtrail_sandbox::Sandbox;
 
 use crate::Selection;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, root};
 
 pub struct Check {
     /// `area/what`
@@ -34,6 +38,7 @@ const AREAS: &[&[Check]] = &[
     hooks::CHECKS,
     evidence::CHECKS,
     story::CHECKS,
+    sdk::CHECKS,
     gateway::CHECKS,
     viewer::CHECKS,
 ];
@@ -60,4 +65,12 @@ pub fn run(selection: &Selection) -> Result<()> {
     ensure!(passed + failed > 0, "no check has such a name");
     ensure!(failed == 0, "interop failed");
     Ok(())
+}
+
+/// A program in a network namespace of its own, so that an agent can reach nothing but its mock model.
+fn on_loopback_alone(sandbox: &Sandbox, program: impl AsRef<OsStr>) -> Command {
+    let mut command = sandbox.program("unshare");
+    command.args(["--map-root-user", "--net", "python3"]).arg(root().join("xtask/src/interop/loopback.py"));
+    command.arg(program);
+    command
 }

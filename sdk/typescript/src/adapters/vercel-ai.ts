@@ -48,7 +48,7 @@ export function sealtrailAI(run: RunHandle): SealtrailAI {
         if (!answer) return [];
         const approved = answer.state === "approved";
         return [
-          { type: "tool-approval-response", approvalId, approved, ...(approved || { reason: notApproved(answer) }) },
+          { type: "tool-approval-response", approvalId, approved, ...(!approved && { reason: notApproved(answer) }) },
         ];
       };
       const requests = content.filter((part) => part.type === "tool-approval-request" && !part.isAutomatic);

@@ -3,11 +3,8 @@
 Arguments: the host's name, its program and the sealtrail binary. Runs in a network namespace of its own.
 """
 
-import fcntl
 import json
 import os
-import socket
-import struct
 import subprocess
 import sys
 import time
@@ -29,7 +26,6 @@ rule = [
 ]
 """
 TRAIL = {"content_id": "shop:order:7", "requester": "support-desk"}
-SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 background = ThreadPoolExecutor()
 
 
@@ -131,7 +127,5 @@ def check_records() -> None:
     assert len(sealtrail("uninstall", NAME)["files"]) == (1 if NAME == "gemini" else 2)
 
 
-# A new namespace's loopback interface is down.
-fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
 converse()
 check_records()

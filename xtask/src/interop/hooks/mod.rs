@@ -3,7 +3,7 @@
 use anyhow::Result;
 use sealtrail_sandbox::Finished;
 
-use super::Check;
+use super::{Check, on_loopback_alone};
 use crate::workspace::{Workspace, npm, root};
 
 pub const CHECKS: &[Check] = &[
@@ -24,13 +24,16 @@ fn gemini(workspace: &Workspace) -> Result<()> {
     converse(workspace, "gemini", "@google/gemini-cli@0.72.0", "gemini")
 }
 
-/// The network namespace has only loopback, so the agent can reach nothing but the model.
 fn converse(workspace: &Workspace, host: &str, package: &str, program: &str) -> Result<()> {
     let program = npm(&[package])?.join("node_modules/.bin").join(program);
     let sandbox = workspace.sandbox();
-    let mut isolated = sandbox.program("unshare");
-    isolated.args(["--map-root-user", "--net", "python3", "-B"]);
-    isolated.arg(root().join("xtask/src/interop/hooks/conversation.py")).arg(host).arg(program).arg(sandbox.binary());
+    let mut isolated = on_loopback_alone(&sandbox, "python3");
+    isolated
+        .arg("-B")
+        .arg(root().join("xtask/src/interop/hooks/conversation.py"))
+        .arg(host)
+        .arg(program)
+        .arg(sandbox.binary());
     Finished::of(&mut isolated, b"").exits(0);
     Ok(())
 }
