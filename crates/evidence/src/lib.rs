@@ -4,6 +4,7 @@ pub mod batch;
 pub mod bundle;
 pub mod disclosure;
 pub mod event;
+pub mod fleet;
 mod hash;
 pub mod json;
 mod keys;

@@ -36,10 +36,9 @@ pub fn origin(log_origin: &str, tenant_salt: &[u8; 32]) -> String {
     format!("{log_origin}/registry/{}", &Hash::of_parts(&[b"registry ", tenant_salt]).hex()[..32])
 }
 
-/// Whether `origin` is that of one of this log's registries.
-pub fn is_origin_of(origin: &str, log_origin: &str) -> bool {
-    let id = origin.strip_prefix(log_origin).and_then(|rest| rest.strip_prefix("/registry/"));
-    id.is_some_and(|id| crate::shape::is_hex(id, 32))
+/// The name of the log that has the registry `origin`. Any other name stays as it is.
+pub fn log_origin(origin: &str) -> &str {
+    origin.rsplit_once("/registry/").filter(|(_, id)| crate::shape::is_hex(id, 32)).map_or(origin, |(log, _)| log)
 }
 
 impl LeafKind {

@@ -8,6 +8,7 @@ use sealtrail_protocol::{ConfigError, Home};
 use serde::{Deserialize, Deserializer};
 
 use crate::access::Role;
+use crate::store::{LogNumber, MOST_LOGS};
 use crate::witness::WitnessConfig;
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -20,6 +21,12 @@ pub struct Config {
     /// Whoever holds this token is the signer's owner.
     pub token_file: Option<PathBuf>,
     pub tls: Option<Tls>,
+    /// A `postgres://` URL, in place of the embedded store.
+    pub store: Option<String>,
+    /// The folder of the private keys, which a fleet's signers share.
+    pub keys: Option<PathBuf>,
+    /// How many logs a new fleet gets.
+    pub logs: LogNumber,
     /// With any of these, the signer is a shared one.
     #[serde(rename = "identity")]
     pub(crate) identities: Vec<IdentityConfig>,
@@ -83,6 +90,9 @@ impl Default for Config {
             listen: Vec::new(),
             token_file: None,
             tls: None,
+            store: None,
+            keys: None,
+            logs: 8,
             identities: Vec::new(),
             fail_modes: FailModes::new(),
             close_idle_runs_after: HOUR,
@@ -116,6 +126,9 @@ impl Config {
     }
 
     fn check(&self) -> Result<(), String> {
+        if !(1..=MOST_LOGS).contains(&self.logs) {
+            return Err(format!("`logs` is from 1 to {MOST_LOGS}"));
+        }
         for (at, identity) in self.identities.iter().enumerate() {
             let IdentityConfig { name, uid, token_file, certificate, tenant, .. } = identity;
             if !is_id(name) || !is_id(tenant) || tenant == SIGNER_TENANT {
@@ -140,7 +153,7 @@ impl Config {
     fn files(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         let tls = self.tls.iter_mut().flat_map(|tls| [Some(&mut tls.cert), Some(&mut tls.key), tls.client_ca.as_mut()]);
         let tokens = self.identities.iter_mut().map(|identity| identity.token_file.as_mut());
-        tls.chain(tokens).chain([self.token_file.as_mut()]).flatten()
+        tls.chain(tokens).chain([self.token_file.as_mut(), self.keys.as_mut()]).flatten()
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use sealtrail_evidence::{Commitment, Hash, SigningKey, hmac, registry};
@@ -52,6 +51,19 @@ impl Keys {
         fs::remove_file(self.record_key_file(kid))
     }
 
+    /// Refuses a folder that has other keys under the same names.
+    pub fn copy_to(&self, folder: &Path) -> Result<(), StoreError> {
+        let files = fs::read_dir(&self.folder).map_err(|error| StoreError::file(&self.folder, error))?;
+        for file in files.flatten().filter(|file| file.path().extension().is_some_and(|kind| kind == "key")) {
+            let (seed, copy) = (read_seed(&file.path())?, folder.join(file.file_name()));
+            write_seed(&copy, &seed).map_err(|error| StoreError::file(&copy, error))?;
+            if read_seed(&copy)? != seed {
+                return Err(StoreError::file(&copy, "it is another log's key; name an empty folder"));
+            }
+        }
+        Ok(())
+    }
+
     pub fn tenant_salt(&self, tenant: &str) -> [u8; 32] {
         registry::tenant_salt(&self.keyed("registry", &[]).0, tenant)
     }
@@ -77,12 +89,15 @@ fn read_seed(path: &Path) -> Result<[u8; 32], StoreError> {
     seed.map_err(|error| StoreError::file(path, format_args!("{error}; restore it from a backup")))
 }
 
+/// Never replaces a key: of signers that start together on one folder, the first one's counts.
 fn write_seed(path: &Path, seed: &[u8; 32]) -> io::Result<()> {
-    let (folder, partial) = (path.with_file_name(""), path.with_extension("partial"));
+    let folder = path.with_file_name("");
     create_private_dir(&folder)?;
-    let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&partial)?;
+    let mut file = tempfile::NamedTempFile::new_in(&folder)?;
     file.write_all(seed)?;
-    file.sync_all()?;
-    fs::rename(partial, path)?;
-    File::open(folder)?.sync_all()
+    file.as_file().sync_all()?;
+    match file.persist_noclobber(path) {
+        Err(failed) if failed.error.kind() != io::ErrorKind::AlreadyExists => Err(failed.error),
+        _ => File::open(folder)?.sync_all(),
+    }
 }

@@ -13,9 +13,12 @@ mod index;
 mod keys;
 mod log;
 mod methods;
+mod migrate;
+mod monitor;
 mod notify;
 mod policies;
 mod service;
+mod storage;
 mod store;
 mod transport;
 mod upkeep;
@@ -23,6 +26,8 @@ mod witness;
 
 pub use config::Config;
 pub use fsck::{FsckReport, fsck};
+pub use migrate::migrate;
+pub use notify::log_as_json;
 pub use service::{Service, ServiceError, is_stopped};
 
 use std::sync::Arc;
@@ -37,6 +42,7 @@ struct Signer {
     policies: policies::Policies,
     index: index::Index,
     activity: upkeep::Activity,
+    monitor: monitor::Monitor,
 }
 
 type Result<T, E = RpcError> = std::result::Result<T, E>;

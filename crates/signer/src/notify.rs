@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -10,6 +11,8 @@ use std::{fmt, io, thread};
 use sealtrail_protocol::messages::{ApprovalDetail, ApprovalState};
 
 use crate::Config;
+
+static LOGS_JSON: AtomicBool = AtomicBool::new(false);
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MOST_QUEUED: usize = 1000;
@@ -58,7 +61,24 @@ impl Notifier {
 
 /// To the signer's log. That may be on a full disk, where `eprintln!` would panic.
 pub fn complain(message: impl fmt::Display) {
-    let _ = writeln!(io::stderr(), "{} {}", jiff::Timestamp::now(), sealtrail_text::redact(&message.to_string()).text);
+    log("error", &message.to_string());
+}
+
+pub fn mention(message: &str) {
+    log("info", message);
+}
+
+/// From now on, each line of the signer's log is a JSON object.
+pub fn log_as_json() {
+    LOGS_JSON.store(true, Ordering::Relaxed);
+}
+
+fn log(level: &str, message: &str) {
+    let (time, message) = (jiff::Timestamp::now(), sealtrail_text::redact(message).text);
+    let _ = match LOGS_JSON.load(Ordering::Relaxed) {
+        true => writeln!(io::stderr(), "{}", serde_json::json!({ "time": time, "level": level, "message": message })),
+        false => writeln!(io::stderr(), "{time} {level}: {message}"),
+    };
 }
 
 fn run(program: &str, args: &[String], message: &str) -> io::Result<()> {

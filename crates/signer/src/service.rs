@@ -6,22 +6,24 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use sealtrail_evidence::Hash;
 use sealtrail_evidence::event::{Gap, GapKind};
 use sealtrail_protocol::{ConfigError, Home, RpcError, create_private_dir};
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 use crate::index::Index;
-use crate::keys::Keys;
 use crate::log::{Draft, Log, SINGLETON, Txn};
+use crate::monitor::Monitor;
 use crate::policies::Policies;
-use crate::store::{Fact, Store, StoreError};
+use crate::store::{Fact, StoreError};
 use crate::transport::Listeners;
 use crate::upkeep::{Activity, TICK, Upkeep, finish_closing_runs};
-use crate::{Config, Signer};
+use crate::{Config, Signer, storage};
 
 /// How long a signer that is stopping may keep the next one waiting.
 const HANDOVER: Duration = Duration::from_secs(15);
+const LAST_ANSWERS: Duration = Duration::from_millis(200);
 
 pub struct Service {
     signer: Arc<Signer>,
@@ -57,20 +59,26 @@ impl Service {
     /// Returns once the signer answers.
     pub fn start(home: Home, config: Config) -> Result<Self, ServiceError> {
         let lock = take_lock(&home)?;
-        let (store, keys) = open_store(&home)?;
+        let (store, keys) = storage::open(&home, &config, true)?;
         let config = Arc::new(config);
         let signer = Arc::new(Signer {
             log: Log::new(store, keys, Arc::clone(&config)),
             policies: Policies::new(home.policy_file()),
             index: Index::new(home.cache_dir().join("signer-index.db")),
             activity: Activity::default(),
+            monitor: Monitor::default(),
             home,
             config,
         });
         let mut listeners = Listeners::bind(&signer)?;
         stop_on_signals(&signer).map_err(|error| StoreError(format!("cannot handle signals: {error}")))?;
         // This sync also covers whatever a killed signer had written but not synced.
-        signer.log.write(note_start)?;
+        let instance = instance(&signer);
+        signer.log.write_to(0, None, move |txn| note_start(txn, &instance))?;
+        // After the first log, whose key the others take.
+        for log in signer.log.store.log_numbers().skip(1) {
+            signer.log.write_to(log, None, |txn| txn.signer_run().and_then(|_| txn.checkpoint()))?;
+        }
         listeners.serve(&signer);
         crate::witness::start(&signer);
         Ok(Self { signer, listeners, _lock: lock })
@@ -97,10 +105,15 @@ impl Service {
                 break;
             }
         }
+        signer.monitor.drain();
         drop(listeners);
-        signer.log.stop(note_stop)?;
-        // Only tidiness: a reader that is still at work may keep the journal.
-        let _ = signer.log.store.empty_journal();
+        signer.log.stop(|txn| note_stop(txn, &instance(&signer)))?;
+        signer.log.store.tidy();
+        // Those whose records are committed are about to be told so.
+        let deadline = Instant::now() + LAST_ANSWERS;
+        while signer.activity.requests_if_quiet().is_none() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(1));
+        }
         Ok(())
     }
 }
@@ -110,21 +123,11 @@ pub fn is_stopped(home: &Home) -> bool {
     File::open(lock_file(home)).map_or(true, |lock| lock.try_lock().is_ok())
 }
 
-pub(crate) fn store_file(home: &Home) -> PathBuf {
-    home.signer_dir().join("store.db")
-}
-
-pub(crate) fn open_store(home: &Home) -> Result<(Store, Keys), StoreError> {
-    let store = Store::open(&store_file(home))?;
-    let keys = Keys::open(&home.signer_dir().join("keys"), store.size()? == 0)?;
-    Ok((store, keys))
-}
-
 fn lock_file(home: &Home) -> PathBuf {
     home.signer_dir().join("signer.lock")
 }
 
-fn take_lock(home: &Home) -> Result<File, ServiceError> {
+pub(crate) fn take_lock(home: &Home) -> Result<File, ServiceError> {
     let path = lock_file(home);
     let unusable = |error: io::Error| StoreError::file(&path, error);
     let lock = create_private_dir(&home.signer_dir()).and_then(|()| File::create(&path)).map_err(unusable)?;
@@ -155,19 +158,31 @@ fn stop_on_signals(signer: &Arc<Signer>) -> io::Result<()> {
     Ok(())
 }
 
-fn note_start(txn: &mut Txn<'_>) -> crate::Result<()> {
+/// Which of a fleet's signers this is, the same after a restart.
+fn instance(signer: &Signer) -> String {
+    let (system, home) = (rustix::system::uname(), signer.home.root().display());
+    match signer.log.store.is_fleet() {
+        true => Hash::of(format!("{:?} {home}", system.nodename()).as_bytes()).hex(),
+        false => SINGLETON.to_owned(),
+    }
+}
+
+fn note_start(txn: &mut Txn<'_>, instance: &str) -> crate::Result<()> {
     let run = txn.signer_run()?;
-    if let Some(Running { since }) = txn.fact(SINGLETON)? {
+    if let Some(Running { since }) = txn.fact(instance)? {
         let gap =
             Gap::new(GapKind::SignerUnavailable, format!("the signer that started at {since} did not stop cleanly"));
         txn.append(&run, Draft::gap(Gap { tenant_level: true, ..gap }))?;
     }
-    txn.put(SINGLETON, &Running { since: txn.ts().to_owned() })?;
+    txn.put(instance, &Running { since: txn.ts().to_owned() })?;
     txn.checkpoint().map(drop)
 }
 
-fn note_stop(txn: &mut Txn<'_>) -> crate::Result<()> {
-    finish_closing_runs(txn);
-    txn.remove::<Running>(SINGLETON);
-    txn.checkpoint().map(drop)
+fn note_stop(txn: &mut Txn<'_>, instance: &str) -> crate::Result<()> {
+    // In a fleet, a result can still come through another signer.
+    if !txn.log.store.is_fleet() {
+        finish_closing_runs(txn);
+    }
+    txn.remove::<Running>(instance);
+    txn.in_each_log(Txn::checkpoint).map(drop)
 }

@@ -69,8 +69,11 @@ impl Drop for Busy<'_> {
 
 impl Upkeep {
     pub fn start(signer: &Arc<Signer>) -> Self {
-        let signer = Arc::clone(signer);
-        thread::spawn(move || keep_index(&signer));
+        let tasks = [keep_index, hear_peers].into_iter().take(if signer.log.store.is_fleet() { 2 } else { 1 });
+        for task in tasks {
+            let signer = Arc::clone(signer);
+            thread::spawn(move || task(&signer));
+        }
         Self { checkpointed: Instant::now(), pruned: None }
     }
 
@@ -80,10 +83,16 @@ impl Upkeep {
         if wants_checkpoint {
             self.checkpointed = Instant::now();
         }
-        let _ = signer.log.write(move |txn| {
-            sweep(txn);
-            wants_checkpoint.then(|| txn.checkpoint()).transpose()
-        });
+        // A fleet's other logs may have no signer of their own.
+        for log in signer.log.store.log_numbers().filter(|log| wants_checkpoint || *log == signer.log.own()) {
+            let swept = signer.log.write_to(log, None, move |txn| {
+                sweep(txn);
+                wants_checkpoint.then(|| txn.checkpoint()).transpose()
+            });
+            if swept.is_err() && signer.log.store.is_fleet() {
+                return;
+            }
+        }
         if self.pruned.is_none_or(|last| last.elapsed() >= PRUNE_EVERY.min(signer.config.content.max_age)) {
             prune(signer);
             self.pruned = Some(Instant::now());
@@ -151,4 +160,13 @@ fn keep_index(signer: &Signer) {
     while signer.activity.rest(TICK) {
         while let Ok(true) = signer.index.advance(&signer.log.store) {}
     }
+}
+
+/// Errors are left to the turns, which meet and report the same ones.
+fn hear_peers(signer: &Signer) {
+    let mut hear = |heard| {
+        signer.log.hear(&heard);
+        signer.activity.rest(Duration::ZERO)
+    };
+    while signer.log.store.listen(&mut hear).is_err() && signer.activity.rest(TICK) {}
 }

@@ -6,3 +6,4 @@ pub mod context;
 pub mod explain;
 pub mod otel;
 pub mod runs;
+pub mod shipping;

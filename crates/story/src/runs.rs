@@ -37,7 +37,9 @@ pub(crate) fn records(signer: &Client, mut request: ReadRecords) -> Result<(Vec<
     }
 }
 
-pub(crate) fn record(ReadRecord { event, content, idempotency_key }: ReadRecord) -> Record {
+pub(crate) fn record(ReadRecord { position, mut event, content, idempotency_key }: ReadRecord) -> Record {
+    // A story may span a fleet's logs, and only positions tell their records apart.
+    event.seq = position;
     let text = |content: Content| match content.cut {
         true => serde_json::from_str::<String>(content.json.get()).unwrap_or_default() + "…",
         false => content.json.get().to_owned(),

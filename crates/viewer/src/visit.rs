@@ -72,6 +72,8 @@ impl Visit {
             Ok(health) => (health, None),
             Err(error) => (None, Some(error)),
         };
+        // A page is better served with older copies than not at all.
+        let _ = health.as_ref().map(|_| sealtrail_story::shipping::fetch(&signer));
         let (logs_revision, pulse, as_of) = Default::default();
         let mut visit = Self { shared, signer, health, signer_error, logs_revision, pulse, as_of };
         // The page that reads an unreadable log says why.

@@ -137,7 +137,7 @@ fn tls(is_used: bool) -> io::Result<HttpsConnectorBuilder<WantsSchemes>> {
         deprecated,
         reason = "ring has no post-quantum key exchange, but the alternative needs a C build of aws-lc"
     )]
-    let provider = rustls::crypto::ring::default_provider();
+    let provider = rustls::crypto::aws_lc_rs::default_provider();
     if is_used {
         return HttpsConnectorBuilder::new().with_provider_and_native_roots(provider);
     }

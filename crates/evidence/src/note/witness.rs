@@ -45,7 +45,7 @@ impl AddCheckpoint {
     pub fn checkpoint(&self, logs: &[VerifierKey]) -> Result<Checkpoint, Refusal> {
         let note = Note::parse(self.note.as_bytes()).map_err(|_| Refusal::Malformed)?;
         let origin = &note.checkpoint.origin;
-        let owns = |log: &&VerifierKey| origin == log.name() || crate::registry::is_origin_of(origin, log.name());
+        let owns = |log: &&VerifierKey| crate::fleet::covers(log.name(), crate::registry::log_origin(origin));
         let mut keys = logs.iter().filter(owns).map(|log| VerifierKey::new(origin, Role::Log, log.public())).peekable();
         keys.peek().ok_or(Refusal::UnknownLog)?;
         if keys.any(|key| note.signed_by(&key) == Ok(true)) { Ok(note.checkpoint) } else { Err(Refusal::NotSigned) }

@@ -56,8 +56,8 @@ impl<R: Read + Seek> Verifier<'_, R> {
 
     fn check_pins(&mut self, note: &Note, trust: &Trust) -> Result<(), Stop> {
         let Checkpoint { origin, size, .. } = &note.checkpoint;
-        let cosignatures =
-            vouchers(note, &trust.logs, trust).map_err(|why| self.findings.stop(Topic::Checkpoint, why))?;
+        let cosignatures = vouchers(note, &renamed(trust, origin, origin), trust)
+            .map_err(|why| self.findings.stop(Topic::Checkpoint, why))?;
         self.findings.pass(Topic::Checkpoint, format_args!("{origin} at size {size}, signed by its pinned key"));
         match quorum(&cosignatures, trust) {
             Ok(tally) if !trust.witnesses.is_empty() => self.findings.pass(Topic::Quorum, tally),
@@ -103,9 +103,9 @@ pub(super) fn quorum(cosignatures: &[Cosignature], trust: &Trust) -> Result<Stri
     if cosignatures.len() >= trust.witnesses_required { Ok(tally) } else { Err(tally) }
 }
 
-/// The keys of the log called `origin`, under the name of one of its registries.
+/// The keys of the log called `origin`, under its own name or that of one of its registries.
 pub(super) fn renamed(trust: &Trust, origin: &str, registry: &str) -> Vec<VerifierKey> {
-    let keys = trust.logs.iter().filter(|log| log.name() == origin);
+    let keys = trust.logs.iter().filter(|log| crate::fleet::covers(log.name(), origin));
     keys.map(|log| VerifierKey::new(registry, Role::Log, log.public())).collect()
 }
 

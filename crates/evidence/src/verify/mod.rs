@@ -12,6 +12,7 @@ mod record;
 mod report;
 mod run_set;
 mod runs;
+mod shares;
 #[cfg(test)]
 mod tests;
 mod topic;
@@ -20,6 +21,7 @@ use std::io::{Read, Seek};
 
 pub use assurance::{Assurance, Level};
 pub use report::{Check, Failure, Integrity, Place, Report, Status};
+pub use shares::Share;
 pub use topic::Topic;
 
 use self::findings::{Findings, Stop};
@@ -69,6 +71,7 @@ struct Verifier<'a, R> {
     log: log::Log,
     totals: conduct::Totals,
     content: content::Content<'a>,
+    share: Option<Share>,
 }
 
 fn examine(source: impl Read + Seek, options: Options<'_>, keep_events: bool) -> (Report, Option<Vec<Event>>) {
@@ -78,9 +81,9 @@ fn examine(source: impl Read + Seek, options: Options<'_>, keep_events: bool) ->
     };
     let (findings, grounds, log, totals) = Default::default();
     let content = content::Content::new(options.disclosure, keep_events);
-    let mut verifier = Verifier { bundle, options, findings, grounds, log, totals, content };
+    let mut verifier = Verifier { bundle, options, findings, grounds, log, totals, content, share: None };
     let outcome = verifier.check_all();
-    let Verifier { bundle, mut findings, grounds, content, .. } = verifier;
+    let Verifier { bundle, mut findings, grounds, content, share, .. } = verifier;
     match &outcome {
         Ok(_) | Err(Stop::Failed) => {}
         Err(Stop::Read(missing @ ReadError::Missing(_))) => findings.add(Topic::Structure, missing),
@@ -91,7 +94,8 @@ fn examine(source: impl Read + Seek, options: Options<'_>, keep_events: bool) ->
     if outcome.is_ok() {
         findings.pass(Topic::Manifest, "the files are exactly those listed");
     }
-    (Report::new(findings, outcome.unwrap_or(Integrity::Failed), grounds.assurance(), options.strict), content.events)
+    let report = Report::new(findings, outcome.unwrap_or(Integrity::Failed), grounds.assurance(), options.strict);
+    (Report { share, ..report }, content.events)
 }
 
 fn unread(error: &ReadError) -> Report {

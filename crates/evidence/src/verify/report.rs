@@ -6,7 +6,7 @@ use sealtrail_text::printable;
 use serde::{Serialize, Serializer};
 
 use super::findings::Findings;
-use super::{Assurance, Topic};
+use super::{Assurance, Share, Topic};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
@@ -20,6 +20,9 @@ pub struct Report {
     pub failures: Vec<Topic>,
     pub warnings: Vec<Topic>,
     pub checks: Vec<Check>,
+    /// Set for a run-set from one of a fleet's logs.
+    #[serde(skip)]
+    pub share: Option<Share>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -106,6 +109,7 @@ impl Report {
             failures,
             warnings,
             checks,
+            share: None,
         }
     }
 }
@@ -115,7 +119,7 @@ impl Integrity {
         matches!(self, Self::Verified | Self::VerifiedToHead(_) | Self::VerifiedWithOpenRuns(_))
     }
 
-    fn meaning(&self) -> &'static str {
+    pub(super) fn meaning(&self) -> &'static str {
         match self {
             Self::Verified => {
                 "These records were signed by a log that the trust file names, and none was changed, dropped or added \

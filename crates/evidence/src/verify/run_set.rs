@@ -11,7 +11,7 @@ use super::keys::Keys;
 use super::lines::each_record;
 use super::record::{Record, count};
 use super::runs::Run;
-use super::{Topic, Verifier};
+use super::{Share, Topic, Verifier};
 use crate::bundle::{RUN_SET, RUN_SET_RECORDS, registry_note_name};
 use crate::json::Json;
 use crate::note::Note;
@@ -51,6 +51,8 @@ impl<R: Read + Seek> Verifier<'_, R> {
         let runs = counted(period.runs.len(), "run");
         let detail = format!("COMPLETE, registry {from}..{to} of tenant {tenant}: {runs}, {ended} ended; {tail}");
         self.findings.pass(Topic::RunSet, detail);
+        self.share = Share::of(&tree.checkpoint.origin, tenant, self.options.trust);
+        self.share.iter().for_each(|share| self.findings.add(Topic::OtherLogs, share));
         Ok(())
     }
 

@@ -51,6 +51,7 @@ topics! {
     Disclosure "disclosure" Fail "the disclosure does not show what the bundle commits to"
     NotChecked "not checked" Unchecked "the verdict would rest on something that was not checked"
     OpenRuns "open runs" Warn "later records may exist that this bundle does not hold"
+    OtherLogs "other logs" Warn "a fleet's run-set has a bundle from each of its logs, and some were not checked"
     UnknownOutcomes "unknown outcomes" Warn "a call was permitted, and nothing shows whether it acted"
     Unpermitted "unpermitted calls" Warn "the signer recorded that a call ran without its permission"
     Gaps "gaps" Warn "the signer recorded that it missed something, or saw something amiss"

@@ -31,11 +31,19 @@ pub enum Selection {
     /// A run id or the start of one. The runs that hold its evals and rollouts come with it.
     Run(String),
     /// Every run that began or ended in the period, as a run-set.
-    Period { since: Option<Timestamp>, until: Option<Timestamp> },
+    Period {
+        since: Option<Timestamp>,
+        until: Option<Timestamp>,
+        /// Which of [`Plan::logs`].
+        #[serde(default)]
+        log: u8,
+    },
 }
 
 #[derive(Debug, Deserialize, Serialize)]
 pub struct Plan {
+    /// How many logs the store has. A whole run-set has a bundle from each.
+    pub logs: u8,
     pub tenant: String,
     pub runs: Vec<PlannedRun>,
     pub key_records: Vec<Box<RawValue>>,
@@ -124,6 +132,8 @@ pub struct ExportKeys {}
 #[derive(Debug, Deserialize, Serialize)]
 pub struct PublicKeys {
     pub log: VerifierKey,
+    /// A fleet's.
+    pub other_logs: Vec<VerifierKey>,
     pub witnesses: Vec<Witness>,
 }
 

@@ -67,11 +67,15 @@ type Fetched<'a> = Result<(&'a RunId, Page), ClientError>;
 
 /// Pins the signer's log and its witnesses. Unless told otherwise, it requires more than half of those.
 pub fn trust(client: &Client, witnesses_required: Option<usize>) -> Result<Trust, ExportError> {
-    let PublicKeys { log, witnesses } = client.call(&ExportKeys {})?;
+    let PublicKeys { log, other_logs, witnesses } = client.call(&ExportKeys {})?;
     let known = witnesses.len();
     match witnesses_required.unwrap_or(known.min(known / 2 + 1)) {
         required if required > known => Err(ExportError::Quorum { required, known }),
-        required => Ok(Trust::new(log, witnesses, required)),
+        required => {
+            let mut trust = Trust::new(log, witnesses, required);
+            trust.logs.extend(other_logs);
+            Ok(trust)
+        }
     }
 }
 
@@ -93,6 +97,10 @@ impl<'a> Export<'a> {
     /// Also writes the chosen content and its salts to `path`.
     pub fn disclosing(self, path: &Path, chosen: Disclose) -> Self {
         Self { disclose: Some((path.to_owned(), chosen)), ..self }
+    }
+
+    pub fn logs(&self) -> u8 {
+        self.plan.logs
     }
 
     pub fn records(&self) -> u64 {

@@ -8,6 +8,7 @@ mod control;
 mod observations;
 mod reads;
 mod runs;
+mod shipping;
 mod spine;
 
 pub use approvals::*;
@@ -19,6 +20,7 @@ pub use reads::*;
 pub use runs::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use shipping::*;
 pub use spine::*;
 
 /// Names a request's method, scope and reply, and optionally its further checks.

@@ -329,6 +329,8 @@ pub struct Records {
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct ReadRecord {
+    /// What the other messages here call its `seq`. In a fleet, which has several logs, it is not the event's.
+    pub position: u64,
     pub event: Event,
     /// The redacted arguments, result or input, while the content store has them.
     #[serde(skip_serializing_if = "Option::is_none")]

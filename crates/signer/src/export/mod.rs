@@ -10,11 +10,12 @@ use sealtrail_evidence::record_line;
 use sealtrail_protocol::export::{ExportEntries, ExportKeys, ExportRecords, PlanExport, PublicKeys};
 use serde_json::value::RawValue;
 
+pub use self::pages::disclosed_item;
 use crate::Result;
 use crate::access::Role;
-use crate::log::{KeyEpochs, SINGLETON};
+use crate::log::KeyEpochs;
 use crate::methods::{Context, EVERYONE, Method, Serve, method};
-use crate::store::{Record, Store, StoreError};
+use crate::store::{OneLog, Record, StoreError};
 use crate::witness::WitnessConfig;
 
 pub const METHODS: &[Method] =
@@ -25,19 +26,16 @@ impl Serve for ExportKeys {
 
     fn serve(self, context: &Context<'_>) -> Result<PublicKeys> {
         let log = &context.signer.log;
+        let key = |stored: OneLog<'_>| VerifierKey::new(&stored.origin(), KeyRole::Log, log.keys.log.public());
         Ok(PublicKeys {
-            log: VerifierKey::new(&log.origin(), KeyRole::Log, log.keys.log.public()),
+            log: key(log.store.log(0)),
+            other_logs: log.store.logs().skip(1).map(key).collect(),
             witnesses: log.config.witnesses.iter().map(WitnessConfig::pinned).collect(),
         })
     }
 }
 
 impl KeyEpochs {
-    /// Load these after the records that they are for, so that no key is newer.
-    fn load(store: &Store) -> Result<Self, StoreError> {
-        Ok(store.fact(SINGLETON)?.unwrap_or_default())
-    }
-
     /// Every `signer.epoch`, and the `key.retire` that follows each but the first.
     fn record_seqs(&self) -> impl Iterator<Item = u64> {
         self.0.iter().enumerate().flat_map(|(index, epoch)| epoch.first_seq..=epoch.first_seq + u64::from(index > 0))

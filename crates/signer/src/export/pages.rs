@@ -7,12 +7,14 @@ use sealtrail_evidence::disclosure::{Field, Item, redacted_args_salt};
 use sealtrail_evidence::event::{Body, Event};
 use sealtrail_evidence::{Commitment, Hash};
 use sealtrail_protocol::export::{Disclose, ExportRecords, Page};
+use serde_json::value::RawValue;
 
 use crate::Result;
 use crate::access::Role;
+use crate::content::RunSecret;
 use crate::log::KeyEpochs;
 use crate::methods::{Context, READERS, Serve};
-use crate::store::{Record, RunRow, Store, StoreError};
+use crate::store::{Record, RunRow, Store, StoreError, log_of};
 
 const PAGE_BYTES: usize = 512 << 10;
 /// Few, because one record may hold 1 MiB.
@@ -27,8 +29,9 @@ impl Serve for ExportRecords {
     fn serve(self, context: &Context<'_>) -> Result<Page> {
         let store = &context.signer.log.store;
         let run = context.signer.log.find_run(context.caller, Some(&self.tenant), &self.run_id)?;
-        let size = store.size()?;
-        let (epochs, mut page, mut bytes) = (KeyEpochs::load(store)?, Page::default(), 0);
+        let log = store.log(log_of(run.number));
+        let size = log.size()?;
+        let (epochs, mut page, mut bytes) = (KeyEpochs::load(log)?, Page::default(), 0);
         for start in self.run_seqs.clone().step_by(RECORDS_A_READ as usize) {
             let mut records =
                 store.run_records(run.number, start..self.run_seqs.end.min(start.saturating_add(RECORDS_A_READ)))?;
@@ -65,24 +68,30 @@ fn disclose(
     page: &mut Page,
 ) -> Result<usize, StoreError> {
     let event = record.parse()?;
-    let Some((field, tool, committed)) = commitment_in(&event) else { return Ok(0) };
     let named: Vec<_> = chosen.calls.iter().filter(|id| is_of_call(&event, id)).cloned().collect();
-    if named.is_empty() && !chosen.calls.is_empty() {
+    if commitment_in(&event).is_none() || (named.is_empty() && !chosen.calls.is_empty()) {
         return Ok(0);
     }
     page.calls_found.extend(named);
-    let item = run.secret.zip(store.content(record.seq)?).and_then(|(secret, sealed)| {
-        let salt = secret.salt_of(&event);
-        // The call's own salt would let the reader test guesses at what was redacted.
-        let salt = if field == Field::RedactedArgs { redacted_args_salt(&salt) } else { salt };
-        Some(Item { seq: record.seq, field, salt: hex::encode(salt), content: secret.open(sealed)?.json })
-    });
+    let content = run.secret.zip(store.content(record.position)?);
+    let item = content.and_then(|(secret, sealed)| disclosed_item(&secret, &event, secret.open(sealed)?.json));
     // Content that was cut to fit the store opens nothing.
-    let item = item.filter(|item| item.commitment(tool) == Some(committed));
+    let item = item.and_then(|(item, matches)| matches.then_some(item));
     let size = item.as_ref().map_or(0, |item| item.content.get().len());
     page.undisclosed += u64::from(item.is_none());
     page.disclosed.extend(item);
     Ok(size)
+}
+
+/// The item that discloses this content, and whether the record commits to it. `None` if it commits to no content.
+pub fn disclosed_item(secret: &RunSecret, event: &Event, content: Box<RawValue>) -> Option<(Item, bool)> {
+    let (field, tool, committed) = commitment_in(event)?;
+    let salt = secret.salt_of(event);
+    // The call's own salt would let the reader test guesses at what was redacted.
+    let salt = if field == Field::RedactedArgs { redacted_args_salt(&salt) } else { salt };
+    let item = Item { seq: event.seq, field, salt: hex::encode(salt), content };
+    let matches = item.commitment(tool) == Some(committed);
+    Some((item, matches))
 }
 
 /// What the record commits to of its stored content, and the tool whose arguments that is.

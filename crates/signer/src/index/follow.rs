@@ -4,17 +4,17 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 
 use sealtrail_evidence::batch::Status;
-use sealtrail_evidence::event::{Body, Event, Note, NoteRecord, Source};
+use sealtrail_evidence::event::{Body, Note, NoteRecord, Source};
 use sealtrail_protocol::messages::{IdKind, RunState, RunSummary, part_of};
 
 use super::keys::{concerns_whole_run, each_key};
 use super::{Tables, WHOLE_RUN, batches, runs, summary};
-use crate::store::{RunNumber, Store, StoreError};
+use crate::store::{Record, RunNumber, Store, StoreError};
 
 /// A step holds up readers, and its rows are in memory. It ends after the read that passes either bound.
 const RECORDS_PER_STEP: u64 = 8192;
 const IDS_PER_STEP: usize = 50_000;
-const RECORDS_PER_READ: u64 = 32;
+const RECORDS_PER_READ: u64 = 128;
 
 /// The rows of one step, in the order of their tables, which makes inserting them much faster.
 #[derive(Default)]
@@ -25,26 +25,31 @@ struct Rows {
 }
 
 impl Tables {
-    pub(super) fn advance(&mut self, store: &Store, log_size: u64) -> Result<(), StoreError> {
-        let (mut rows, mut size) = (Rows::default(), self.size);
-        while size < log_size.min(self.size + RECORDS_PER_STEP) && rows.ids.len() < IDS_PER_STEP {
+    /// Takes one step in the log that it is furthest behind. False if it has every record.
+    pub(super) fn advance(&mut self, store: &Store, sizes: &[u64]) -> Result<bool, StoreError> {
+        let behind = store.logs().zip(self.sizes.iter().zip(sizes)).filter(|(_, (seen, size))| seen < size);
+        let Some((log, (&seen, &log_size))) = behind.max_by_key(|(_, (seen, size))| **size - **seen) else {
+            return Ok(false);
+        };
+        let (mut rows, mut size) = (Rows::default(), seen);
+        while size < log_size.min(seen + RECORDS_PER_STEP) && rows.ids.len() < IDS_PER_STEP {
             let end = log_size.min(size + RECORDS_PER_READ);
-            for record in store.records(size..end)? {
-                self.take(store, &mut rows, record.run, &record.parse()?)?;
-            }
+            log.records(size..end)?.iter().try_for_each(|record| self.take(store, &mut rows, record))?;
             size = end;
         }
+        let cursor = (log.number, size as i64, log.record(size - 1)?.hash().0);
         let transaction = self.connection.unchecked_transaction()?;
         self.insert(rows)?;
-        transaction.execute("UPDATE cursor SET size = ?, head = ?", (size as i64, store.record(size - 1)?.hash().0))?;
+        transaction.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?, ?)", cursor)?;
         transaction.commit()?;
-        self.size = size;
-        Ok(())
+        self.sizes[usize::from(log.number)] = size;
+        Ok(true)
     }
 
-    fn take(&self, store: &Store, rows: &mut Rows, run: RunNumber, event: &Event) -> Result<(), StoreError> {
+    fn take(&self, store: &Store, rows: &mut Rows, record: &Record) -> Result<(), StoreError> {
+        let (run, event) = (record.run, &record.parse()?);
         if event.run_seq == 0 {
-            rows.runs.insert(run, summary::begin(event));
+            rows.runs.insert(run, summary::begin(run, event));
         }
         let own = self.summary_in(rows, run)?;
         summary::count(own, event);
@@ -64,12 +69,12 @@ impl Tables {
             let (seq, run) = match kind {
                 IdKind::Scenario | IdKind::Release => (listed, listed),
                 _ if kind.is_shared() => (run, run),
-                _ => (event.seq, run),
+                _ => (record.position, run),
             };
             rows.ids.insert((id.to_owned(), kind as u8, seq, run));
         });
         let whole = (has_new_version || concerns_whole_run(event)).then_some(WHOLE_RUN);
-        rows.parts.extend(part_of(event).into_iter().chain(whole).map(|part| (run, part.to_owned(), event.seq)));
+        rows.parts.extend(part_of(event).into_iter().chain(whole).map(|part| (run, part.to_owned(), record.position)));
         Ok(())
     }
 

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
-use rusqlite::Connection;
+use rusqlite::{Connection, OptionalExtension};
 use sealtrail_protocol::create_private_dir;
 
 pub use self::ids::Spelled;
@@ -22,12 +22,11 @@ use crate::store::{Store, StoreError};
 pub const WHOLE_RUN: &str = "";
 
 /// `ids.kind` is an `IdKind` by its number, so a change to their order needs a new version too.
-const FORMAT_VERSION: i64 = 3;
+const FORMAT_VERSION: i64 = 4;
 
-/// An id that many runs share has one row for each, with the run's number as its `seq`.
+/// A `seq` here is a record's position. An id that many runs share has one row for each, with the run's number as its `seq`.
 const SCHEMA: &str = "
-    CREATE TABLE cursor (size INTEGER NOT NULL, head BLOB NOT NULL);
-    INSERT INTO cursor VALUES (0, zeroblob(32));
+    CREATE TABLE cursors (log INTEGER PRIMARY KEY, size INTEGER NOT NULL, head BLOB NOT NULL);
     CREATE TABLE ids (id TEXT, kind INTEGER, seq INTEGER, run INTEGER NOT NULL, PRIMARY KEY (id, kind, seq)) WITHOUT ROWID;
     CREATE TABLE parts (run INTEGER, part TEXT, seq INTEGER, PRIMARY KEY (run, part, seq)) WITHOUT ROWID;
     CREATE TABLE runs (number INTEGER PRIMARY KEY, tenant TEXT, run_id TEXT, started_at TEXT, last_at TEXT,
@@ -44,8 +43,8 @@ pub struct Index {
 /// The index at a moment when it had every record.
 pub struct Tables {
     connection: Connection,
-    /// The number of records that it has seen.
-    size: u64,
+    /// The number of records that it has seen of each log.
+    sizes: Vec<u64>,
 }
 
 impl Index {
@@ -55,24 +54,17 @@ impl Index {
     }
 
     pub fn caught_up(&self, store: &Store) -> Result<MappedMutexGuard<'_, Tables>, StoreError> {
-        let size = store.size()?;
+        let sizes = store.sizes()?;
         let mut tables = self.lock(store)?;
-        while tables.size < size {
-            tables.advance(store, size)?;
-        }
+        while tables.advance(store, &sizes)? {}
         Ok(tables)
     }
 
     /// Takes in some new records, holding up readers only briefly. False when there were none.
     pub fn advance(&self, store: &Store) -> Result<bool, StoreError> {
         self.batches.forget_unused();
-        let size = store.size()?;
-        let mut tables = self.lock(store)?;
-        let is_behind = tables.size < size;
-        if is_behind {
-            tables.advance(store, size)?;
-        }
-        Ok(is_behind)
+        let sizes = store.sizes()?;
+        self.lock(store)?.advance(store, &sizes)
     }
 
     fn lock(&self, store: &Store) -> Result<MappedMutexGuard<'_, Tables>, StoreError> {
@@ -97,13 +89,20 @@ impl Index {
             FORMAT_VERSION => {}
             _ => return Err(StoreError::file(&self.path, "it is from another release")),
         }
-        let (size, head): (i64, [u8; 32]) =
-            connection.query_one("SELECT size, head FROM cursor", [], |row| row.try_into())?;
-        // A store that was restored from a backup is not the one that this index followed.
-        if size > 0 && store.record(size as u64 - 1)?.hash().0 != head {
-            return Err(StoreError::file(&self.path, "it is of another log"));
+        let mut sizes = Vec::new();
+        for log in store.logs() {
+            let sql = "SELECT size, head FROM cursors WHERE log = ?";
+            let cursor: Option<(i64, [u8; 32])> =
+                connection.query_one(sql, [log.number], |row| row.try_into()).optional()?;
+            // A store that was restored from a backup is not the one that this index followed.
+            if let Some((size, head)) = cursor
+                && log.records(size as u64 - 1..size as u64)?.pop().is_none_or(|last| last.hash().0 != head)
+            {
+                return Err(StoreError::file(&self.path, "it is of another log"));
+            }
+            sizes.push(cursor.map_or(0, |(size, _)| size as u64));
         }
-        Ok(Tables { connection, size: size as u64 })
+        Ok(Tables { connection, sizes })
     }
 
     fn rebuild(&self, store: &Store) -> Result<Tables, StoreError> {

@@ -2,7 +2,7 @@
 
 use rusqlite::params_from_iter;
 use rusqlite::types::Value;
-use sealtrail_evidence::event::Source;
+use sealtrail_evidence::event::{SIGNER_TENANT, Source};
 use sealtrail_protocol::messages::{ListRuns, RunOutcome, RunSummary, Runs};
 
 use super::{Spelled, Tables};
@@ -25,6 +25,7 @@ impl Tables {
             .query_and_then(params_from_iter(parameters), |row| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?))?;
         let is_wanted = |run: &RunSummary| {
             (filter.all || run.source != Source::Signer)
+                && run.tenant != SIGNER_TENANT
                 && filter.agent.as_ref().is_none_or(|agent| *agent == run.agent)
                 && filter.state.is_none_or(|state| state == run.state)
                 && filter.outcome.is_none_or(|outcome| run.has(outcome))
@@ -47,7 +48,6 @@ fn query(tenant: Option<&str>, filter: &ListRuns, having: &[Spelled]) -> (String
     let position = |seq: u64| Value::from(seq.min(i64::MAX as u64) as i64);
     let mut parameters = vec![
         position(filter.before.unwrap_or(u64::MAX)),
-        // The signer's own run, which is the first, is nobody's.
         position(filter.after.unwrap_or_default()),
         tenant.map(str::to_owned).into(),
         filter.since.map(clock::spell).into(),

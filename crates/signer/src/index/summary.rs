@@ -4,10 +4,10 @@ use sealtrail_evidence::batch::{Status, Step};
 use sealtrail_evidence::event::{Answer, Body, Decision, Eval, Event, ModelExchange, Note, Phase};
 use sealtrail_protocol::messages::{Measures, RunState, RunSummary};
 
-pub fn begin(first: &Event) -> RunSummary {
+pub fn begin(number: u64, first: &Event) -> RunSummary {
     RunSummary {
         run_id: first.run_id.clone(),
-        seq: first.seq,
+        seq: number,
         tenant: first.tenant.clone(),
         agent: first.agent_id.clone(),
         principal: first.principal.clone(),

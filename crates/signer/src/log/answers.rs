@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::{Draft, RunInfo, Txn};
 use crate::access::Caller;
 use crate::content::Nonce;
-use crate::store::{Fact, RunNumber, StoreError};
+use crate::store::{Fact, FactKey, RunNumber, StoreError};
 use crate::{Result, clock};
 
 /// A client resends within moments. A request older than this many in its run is taken as new.
@@ -76,6 +76,11 @@ impl Ticket {
             sender,
             payload: Hash::of_parts(&[&sender.0, &payload]),
         })
+    }
+
+    /// The fact that [`Txn::once`] reads.
+    pub fn answer_key(&self) -> Option<FactKey> {
+        self.request_id.as_ref().map(|_| RunlessAnswer::key(self.sender.hex()))
     }
 
     fn conflict(&self) -> RpcError {

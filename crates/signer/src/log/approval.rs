@@ -6,7 +6,7 @@ use sealtrail_protocol::messages::{ApprovalDetail, ApprovalState, ApprovalSummar
 use serde::{Deserialize, Serialize};
 
 use super::{Call, RunInfo};
-use crate::store::Fact;
+use crate::store::{Fact, Position};
 
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Approval {
@@ -17,8 +17,8 @@ pub struct Approval {
     pub args_source: ArgsSource,
     pub binding_digest: Hash,
     /// The records whose content is the arguments, and the agent's reason.
-    pub decision_seq: u64,
-    pub request_seq: u64,
+    pub decision_seq: Position,
+    pub request_seq: Position,
     /// The caller has heard that it was refused, so the same call may ask anew.
     pub refusal_told: bool,
 }
@@ -45,7 +45,13 @@ impl Approval {
         self.detail.summary.expires_at.as_str() <= now
     }
 
-    pub(super) fn requested(run: &RunInfo, event: &Event, request: &ApprovalRequest, call: &Call) -> Self {
+    pub(super) fn requested(
+        run: &RunInfo,
+        event: &Event,
+        request: &ApprovalRequest,
+        call: &Call,
+        position: Position,
+    ) -> Self {
         let summary = ApprovalSummary {
             approval_id: request.approval_id.clone(),
             state: ApprovalState::Requested,
@@ -75,8 +81,8 @@ impl Approval {
             args: request.binding.args_commitment,
             args_source: request.binding.args_source,
             binding_digest: request.binding_digest,
-            decision_seq: call.seq,
-            request_seq: event.seq,
+            decision_seq: call.position,
+            request_seq: position,
             refusal_told: false,
         }
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::RwLock;
-use sealtrail_evidence::event::{RunId, Source};
+use sealtrail_evidence::event::{RunId, SIGNER_TENANT, Source};
 use sealtrail_protocol::ErrorCode;
 use sealtrail_protocol::frame::RunKey;
 use sealtrail_protocol::messages::RunState;
@@ -14,7 +14,7 @@ use super::Log;
 use crate::Result;
 use crate::access::{Caller, same_secret};
 use crate::content::RunSecret;
-use crate::store::{RunNumber, RunRow, StoreError};
+use crate::store::{LogNumber, RunNumber, RunRow, StoreError, log_of};
 
 pub struct RunInfo {
     pub number: RunNumber,
@@ -61,6 +61,15 @@ impl RunInfo {
         }))
     }
 
+    pub fn log(&self) -> LogNumber {
+        log_of(self.number)
+    }
+
+    /// Each log begins with a run for the signer's own records.
+    pub fn is_signers_own(&self) -> bool {
+        self.tenant == SIGNER_TENANT
+    }
+
     pub fn closed(&self) -> sealtrail_protocol::RpcError {
         ErrorCode::RunClosed.because(format_args!("the run `{}` is closed; register a new one", self.run_id))
     }
@@ -72,6 +81,10 @@ impl RunInfo {
 }
 
 impl Directory {
+    pub fn clear(&self) {
+        self.0.write().clear();
+    }
+
     pub fn forget(&self, run: &RunInfo) {
         self.0.write().remove(&run.run_id);
     }

@@ -11,7 +11,7 @@ use sealtrail_protocol::messages::{ApprovalState, RunState};
 
 use super::answers::Answers;
 use super::{Approval, RunInfo};
-use crate::store::{Store, StoreError};
+use crate::store::{Position, Record, Store, StoreError};
 
 pub struct Ledger {
     pub next_seq: u64,
@@ -36,11 +36,19 @@ pub struct Ledger {
 
 type Attempt = (CallId, u32);
 
+/// What is known of a record besides its event.
+pub(super) struct Placed {
+    pub position: Position,
+    pub hash: Hash,
+    pub size: usize,
+    pub at: Timestamp,
+}
+
 #[derive(Clone)]
 pub struct Call {
     pub decided: PolicyDecision,
     pub attempt: u32,
-    pub seq: u64,
+    pub position: Position,
     pub run_seq: u64,
     pub args_source: ArgsSource,
     /// `None` if the arguments could not be read.
@@ -76,22 +84,24 @@ impl Ledger {
 
     pub fn replay(store: &Store, run: &RunInfo) -> Result<Self, StoreError> {
         let mut ledger = Self::new(Timestamp::UNIX_EPOCH);
-        store.each_run_record(run.number, |record| {
-            let event = record.parse()?;
-            if (event.run_seq, event.run_prev_hash) != (ledger.next_seq, ledger.head) {
-                return Err(StoreError::damaged(format_args!("record {} does not follow in its run", record.seq)));
-            }
-            ledger.apply(
-                run,
-                &event,
-                record.hash(),
-                record.event.len(),
-                event.ts.parse().map_err(StoreError::damaged)?,
-            );
-            record.answer.into_iter().for_each(|answer| ledger.answers.keep(answer));
-            Ok(())
-        })?;
+        store.each_run_record(run.number, |record| ledger.take(run, record))?;
         Ok(ledger)
+    }
+
+    /// Applies a record that was read from the store.
+    pub(super) fn take(&mut self, run: &RunInfo, record: Record) -> Result<(), StoreError> {
+        let event = record.parse()?;
+        if (event.run_seq, event.run_prev_hash) != (self.next_seq, self.head) {
+            return Err(StoreError::damaged(format_args!("record {} does not follow in its run", record.seq)));
+        }
+        let at = event.ts.parse().map_err(StoreError::damaged)?;
+        self.apply(
+            run,
+            &event,
+            Placed { position: record.position, hash: record.hash(), size: record.event.len(), at },
+        );
+        record.answer.into_iter().for_each(|answer| self.answers.keep(answer));
+        Ok(())
     }
 
     pub fn takes_calls(&self) -> bool {
@@ -131,14 +141,8 @@ impl Ledger {
     }
 
     /// Gives the approval that the record changed, if any.
-    pub(super) fn apply(
-        &mut self,
-        run: &RunInfo,
-        event: &Event,
-        hash: Hash,
-        size: usize,
-        at: Timestamp,
-    ) -> Option<&Approval> {
+    pub(super) fn apply(&mut self, run: &RunInfo, event: &Event, placed: Placed) -> Option<&Approval> {
+        let Placed { position, hash, size, at } = placed;
         (self.next_seq, self.last_at) = (event.run_seq + 1, at);
         self.head = hash;
         self.bytes += size as u64;
@@ -146,7 +150,7 @@ impl Ledger {
             self.next_counters.insert(stream.clone(), counter + 1);
         }
         match &event.body {
-            Body::Decision(decided) => self.open_call(event, decided),
+            Body::Decision(decided) => self.open_call(event, decided, position),
             Body::Result(result) => self.close_call(&result.decision_id),
             Body::Gap(gap) if gap.kind == GapKind::DecidedNotCompleted => {
                 event
@@ -161,17 +165,17 @@ impl Ledger {
             }
             Body::RunResumed(resumed) => self.held_by.retain(|(halt, _)| *halt != resumed.incident_id),
             Body::StateWrite(write) => drop(self.saved_state.insert(write.key.clone(), (event.run_seq, write.digest))),
-            _ => return self.apply_to_approval(run, event),
+            _ => return self.apply_to_approval(run, event, position),
         }
         None
     }
 
-    fn open_call(&mut self, event: &Event, decided: &PolicyDecision) {
+    fn open_call(&mut self, event: &Event, decided: &PolicyDecision, position: Position) {
         let is_permitted = matches!(decided.decision, Decision::Allow | Decision::Flag);
         let call = Call {
             decided: decided.clone(),
             attempt: event.attempt.unwrap_or_default(),
-            seq: event.seq,
+            position,
             run_seq: event.run_seq,
             args_source: event.args_source.unwrap_or_default(),
             args: event.args_commitment,
@@ -189,14 +193,14 @@ impl Ledger {
             .map(|attempt| self.latest_decisions.remove(&attempt));
     }
 
-    fn apply_to_approval(&mut self, run: &RunInfo, event: &Event) -> Option<&Approval> {
+    fn apply_to_approval(&mut self, run: &RunInfo, event: &Event, position: Position) -> Option<&Approval> {
         if let Body::ApprovalRequest(request) = &event.body {
             let call = self.calls.get(&request.decision_id)?;
             self.latest_approvals.insert(call.attempt_key(), request.approval_id.clone());
             return Some(
                 self.approvals
                     .entry(request.approval_id.clone())
-                    .or_insert(Approval::requested(run, event, request, call)),
+                    .or_insert(Approval::requested(run, event, request, call, position)),
             );
         }
         let approval = self.approvals.get_mut(Approval::named_in(&event.body)?)?;

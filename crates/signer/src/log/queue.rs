@@ -11,6 +11,7 @@ use sealtrail_protocol::ErrorCode;
 
 use super::Txn;
 use crate::Result;
+use crate::store::FactKey;
 
 /// Each waiting job is one connection's thread, and this many commit within a second.
 const MOST_WAITING: usize = 4096;
@@ -25,9 +26,13 @@ struct Waiting {
 }
 
 pub struct Job {
+    pub wants: Option<Wants>,
     work: Option<Work>,
     waiter: Arc<Waiter>,
 }
+
+/// Names the facts that a job will read, ahead of it.
+pub type Wants = Box<dyn FnOnce(&mut Txn<'_>) -> Vec<FactKey> + Send>;
 
 type Work = Box<dyn FnOnce(&mut Txn<'_>) + Send>;
 
@@ -44,12 +49,13 @@ enum Signal {
 impl Queue {
     pub fn submit<T: Send + 'static>(
         &self,
+        wants: Option<Wants>,
         work: impl FnOnce(&mut Txn<'_>) -> Result<T> + Send + 'static,
         commit: impl Fn(&mut [Job]) -> Result<()>,
     ) -> Result<T> {
         let output = Arc::new(Mutex::new(None));
         let slot = Arc::clone(&output);
-        let waiter = self.enqueue(Box::new(move |txn| *slot.lock() = Some(work(txn))))?;
+        let waiter = self.enqueue(wants, Box::new(move |txn| *slot.lock() = Some(work(txn))))?;
         loop {
             let signal = waiter.signal.lock().take();
             match signal {
@@ -66,14 +72,14 @@ impl Queue {
         }
     }
 
-    fn enqueue(&self, work: Work) -> Result<Arc<Waiter>> {
+    fn enqueue(&self, wants: Option<Wants>, work: Work) -> Result<Arc<Waiter>> {
         let mut waiting = self.0.lock();
         if waiting.jobs.len() >= MOST_WAITING {
             return Err(ErrorCode::QuotaExceeded.because("the signer is overloaded").retry_after(200));
         }
         let leads = !std::mem::replace(&mut waiting.has_leader, true);
         let waiter = Arc::new(Waiter { thread: thread::current(), signal: Mutex::new(leads.then_some(Signal::Lead)) });
-        waiting.jobs.push(Job { work: Some(work), waiter: Arc::clone(&waiter) });
+        waiting.jobs.push(Job { wants, work: Some(work), waiter: Arc::clone(&waiter) });
         Ok(waiter)
     }
 

@@ -1,5 +1,6 @@
 //! One turn of the writer: the state, and the batch that will change the store.
 
+use std::cell::RefCell;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
@@ -11,11 +12,14 @@ use sealtrail_protocol::messages::RunState;
 use sealtrail_protocol::{ErrorCode, random};
 
 use super::answers::Stamp;
+use super::ledger::Placed;
 use super::state::State;
 use super::trees::PendingLeaf;
 use super::{Approval, Draft, Ledger, Log, Origin, RunInfo};
 use crate::content::RunSecret;
-use crate::store::{Batch, Fact, FactRow, Record, RunRow, StoreError};
+use crate::store::{
+    Batch, ContentRow, Fact, FactRow, LogNumber, OneLog, Position, Record, RunRow, StoreError, Turn, fleet_position,
+};
 use crate::{Result, clock};
 
 /// A bundle's line holds 1 MiB, the signature and its wrapping included.
@@ -24,7 +28,11 @@ const LARGEST_EVENT: usize = (1 << 20) - 512;
 pub struct Txn<'a> {
     pub log: &'a Log,
     pub now: Timestamp,
+    /// Of the log that it is in now.
     pub(super) state: Box<State>,
+    /// Of the other logs that it holds.
+    pub(super) others: Vec<Box<State>>,
+    pub(super) turn: RefCell<Box<dyn Turn + 'a>>,
     pub(super) batch: Batch,
     pub(super) leaves: Vec<PendingLeaf>,
     pub(super) stamp: Option<Stamp>,
@@ -37,6 +45,7 @@ pub struct Txn<'a> {
 
 pub(super) struct Committed {
     pub state: Box<State>,
+    pub others: Vec<Box<State>>,
     pub wrote: bool,
     pub changed_approvals: Vec<Approval>,
 }
@@ -53,9 +62,10 @@ impl<'a> Txn<'a> {
         }
 
         // Nothing has changed up to here, and nothing fails from here on.
-        let (hash, size) = (Hash::of(&bytes), bytes.len());
+        let (hash, size, position) = (Hash::of(&bytes), bytes.len(), self.next_position());
         let signature = self.state.key.sign_record(&event.position(), &hash);
         self.batch.records.push(Record {
+            position,
             seq: event.seq,
             run: run.number,
             run_seq,
@@ -63,15 +73,16 @@ impl<'a> Txn<'a> {
             signature,
             answer: None,
         });
-        self.batch.content.extend(content.map(|sealed| (event.seq, sealed)));
-        self.state.head = hash;
+        self.batch.content.extend(content.map(|sealed| ContentRow { position, at: self.now, sealed }));
+        (self.state.head, self.state.head_position) = (hash, position);
         self.grow_trees(&event, hash);
-        self.follow(run, &event, hash, size)?;
+        self.follow(run, &event, Placed { position, hash, size, at: self.now })?;
         Ok(run_seq)
     }
 
     /// The run's state, replayed from its records on first use.
     pub fn ledger(&mut self, run: &Arc<RunInfo>) -> Result<&mut Ledger> {
+        self.enter(run.log())?;
         Ok(match self.state.ledgers.entry(run.number) {
             Entry::Occupied(loaded) => loaded.into_mut(),
             Entry::Vacant(absent) => {
@@ -90,7 +101,7 @@ impl<'a> Txn<'a> {
 
     /// Makes room for a run. Its first record must be the next one appended.
     pub fn begin_run(&mut self, tenant: String, run_id: RunId, origin: Origin) -> Arc<RunInfo> {
-        let (number, secret) = (self.size(), RunSecret(random()));
+        let (number, secret) = (self.next_position(), RunSecret(random()));
         let run = Arc::new(RunInfo { number, tenant, run_id, origin, secret });
         self.state.ledgers.insert(number, Ledger::new(self.now));
         run
@@ -100,30 +111,23 @@ impl<'a> Txn<'a> {
     pub fn run(&self, tenant: &str, run_id: &RunId) -> Result<Option<Arc<RunInfo>>> {
         let begun = self.batch.new_runs.iter().find(|row| row.tenant == tenant && row.run_id == *run_id);
         let known = begun.and_then(|row| {
-            self.state.unfinished.get(&row.number).or(self.finished.iter().find(|run| run.number == row.number))
+            self.held()
+                .find_map(|state| state.unfinished.get(&row.number))
+                .or(self.finished.iter().find(|run| run.number == row.number))
         });
         known.map_or_else(|| self.log.run(tenant, run_id), |run| Ok(Some(Arc::clone(run))))
     }
 
-    /// Every run without a final record, except the signer's own.
-    pub fn unfinished_runs(&self) -> Vec<Arc<RunInfo>> {
-        self.state.unfinished.range(1..).map(|(_, run)| Arc::clone(run)).collect()
-    }
-
-    pub fn is_unfinished(&self, run: &RunInfo) -> bool {
-        self.state.unfinished.contains_key(&run.number)
-    }
-
     /// Sealed content, also of a record from this turn.
-    pub fn content(&self, seq: u64) -> Result<Option<Vec<u8>>> {
-        match self.batch.content.iter().find(|(own, _)| *own == seq) {
-            Some((_, sealed)) => Ok(Some(sealed.clone())),
-            None => Ok(self.log.store.content(seq)?),
+    pub fn content(&self, position: Position) -> Result<Option<Vec<u8>>> {
+        match self.batch.content.iter().find(|own| own.position == position) {
+            Some(own) => Ok(Some(own.sealed.clone())),
+            None => Ok(self.log.store.content(position)?),
         }
     }
 
     pub fn is_replayed(&self, run: &RunInfo) -> bool {
-        self.state.ledgers.contains_key(&run.number)
+        self.held().any(|state| state.ledgers.contains_key(&run.number))
     }
 
     pub fn forget_content(&mut self, run: &RunInfo) {
@@ -135,28 +139,48 @@ impl<'a> Txn<'a> {
         self.state.tree.size()
     }
 
+    pub fn next_position(&self) -> Position {
+        match self.log.store.is_fleet() {
+            true => fleet_position(self.state.log, self.state.head_position, self.now),
+            false => self.size(),
+        }
+    }
+
+    /// The log that it is in, as committed.
+    pub fn stored(&self) -> OneLog<'a> {
+        self.log.store.log(self.state.log)
+    }
+
     pub fn ts(&self) -> &str {
         &self.ts
     }
 
+    /// No other turn changes it before this one ends.
     pub fn fact<F: Fact>(&self, key: &str) -> Result<Option<F>> {
-        Ok(match self.batch.facts.get(&(F::SPACE, key.to_owned())) {
+        let key = F::key(key);
+        Ok(match self.batch.facts.get(&key) {
             Some(changed) => {
                 changed.as_ref().map(|row| serde_json::from_str(&row.json)).transpose().map_err(StoreError::from)?
             }
-            None => self.log.store.fact(key)?,
+            None => self.turn.borrow_mut().fact_json(&key)?.map_or(Ok(None), |json| F::current(&json, self.now))?,
         })
+    }
+
+    /// For a fact that only a turn of every log changes, so that readers need not take turns.
+    pub fn steady_fact<F: Fact>(&self, key: &str) -> Result<Option<F>> {
+        if self.batch.facts.contains_key(&F::key(key)) { self.fact(key) } else { Ok(self.log.store.fact(key)?) }
     }
 
     pub fn put<F: Fact>(&mut self, key: &str, fact: &F) -> Result<()> {
         let json = serde_json::to_string(fact).map_err(invalid)?;
-        let row = FactRow { json, at: self.now, is_open: fact.is_open(), expires: fact.expires() };
-        self.batch.facts.insert((F::SPACE, key.to_owned()), Some(row));
+        let row =
+            FactRow { json, at: self.now, is_open: fact.is_open(), expires: fact.expires().filter(|_| F::IS_PRUNED) };
+        self.batch.facts.insert(F::key(key), Some(row));
         Ok(())
     }
 
     pub fn remove<F: Fact>(&mut self, key: &str) {
-        self.batch.facts.insert((F::SPACE, key.to_owned()), None);
+        self.batch.facts.insert(F::key(key), None);
     }
 
     /// True the first time that this process meets the policy.
@@ -164,27 +188,52 @@ impl<'a> Txn<'a> {
         self.state.policies.insert(hash)
     }
 
-    pub(super) fn begin(log: &'a Log, state: Option<Box<State>>) -> Result<Self, StoreError> {
-        let (state, now) = (state.map_or_else(|| State::load(log), Ok)?, Timestamp::now());
+    /// `held` has each log to write to, with its state if that is loaded.
+    pub(super) fn begin(log: &'a Log, held: Vec<(LogNumber, Option<Box<State>>)>) -> Result<Self, StoreError> {
+        let seen: Vec<_> = held
+            .iter()
+            .map(|(number, state)| (*number, state.as_ref().map(|state| (state.tree.size(), state.head))))
+            .collect();
+        let mut turn = log.store.begin(&seen)?;
+        let mut states = held.into_iter().map(|(number, state)| match state.zip(turn.news(number)) {
+            Some((state, news)) => state.catch_up(log, news),
+            None => State::load(log, number),
+        });
+        let state = states.next().ok_or_else(|| StoreError::damaged("it has no log"))??;
+        let others = states.collect::<Result<_, _>>()?;
         let (batch, leaves, changed_approvals, finished) = Default::default();
-        Ok(Self { log, now, state, batch, leaves, stamp: None, ts: clock::spell(now), changed_approvals, finished })
+        let (now, turn) = (turn.now(), turn.into());
+        Ok(Self {
+            log,
+            now,
+            state,
+            others,
+            turn,
+            batch,
+            leaves,
+            stamp: None,
+            ts: clock::spell(now),
+            changed_approvals,
+            finished,
+        })
     }
 
     pub(super) fn commit(mut self) -> Result<Committed, StoreError> {
         self.grow_registries()?;
-        let wrote = !self.batch.is_empty();
-        if wrote {
-            self.log.store.commit(&self.batch, self.now)?;
-        }
-        for run in &self.finished {
+        for run in std::mem::take(&mut self.finished) {
+            self.enter(run.log())?;
             self.state.ledgers.remove(&run.number);
-            self.log.directory.forget(run);
+            self.finished.push(run);
         }
-        Ok(Committed { state: self.state, wrote, changed_approvals: self.changed_approvals })
+        self.batch.changes_approvals = !self.changed_approvals.is_empty();
+        self.turn.into_inner().commit(&self.batch)?;
+        self.finished.iter().for_each(|run| self.log.directory.forget(run));
+        let Self { state, others, batch, changed_approvals, .. } = self;
+        Ok(Committed { state, others, wrote: !batch.is_empty(), changed_approvals })
     }
 
     fn place(&self, run: &RunInfo, run_seq: u64, run_prev_hash: Hash, draft: Draft) -> Event {
-        let (log_id, seq) = (self.log.store.log_id(), self.size());
+        let (log_id, seq) = (self.stored().id(), self.size());
         let stamp = self.stamp.as_ref().filter(|stamp| stamp.run == run.number);
         let counter = stamp.and_then(|stamp| stamp.counter.as_ref());
         let principal = run.origin.principal.clone().filter(|_| run_seq == 0);
@@ -220,7 +269,7 @@ impl<'a> Txn<'a> {
     }
 
     /// Applies a new record to its ledger, and mirrors into the store what is looked up across runs.
-    fn follow(&mut self, run: &Arc<RunInfo>, event: &Event, hash: Hash, size: usize) -> Result<()> {
+    fn follow(&mut self, run: &Arc<RunInfo>, event: &Event, placed: Placed) -> Result<()> {
         if event.run_seq == 0 {
             let (tenant, run_id, origin) =
                 (run.tenant.clone(), run.run_id.clone(), serde_json::to_string(&run.origin).map_err(invalid)?);
@@ -234,13 +283,12 @@ impl<'a> Txn<'a> {
             });
             self.state.unfinished.insert(run.number, Arc::clone(run));
         }
-        let now = self.now;
         let ledger = self.ledger(run)?;
         let before = ledger.state;
-        let approval = ledger.apply(run, event, hash, size, now).cloned();
+        let approval = ledger.apply(run, event, placed).cloned();
         let state = ledger.state;
         if state != before {
-            self.batch.run_states.push((run.number, state));
+            self.batch.run_states.push((run.number, state, self.now));
         }
         if state == RunState::Closed {
             self.finished.extend(self.state.unfinished.remove(&run.number));

@@ -6,7 +6,7 @@ use sealtrail_evidence::Hash;
 use sealtrail_evidence::batch::{BatchError, Chunk, Ended, Outcome, Step, Tally};
 use sealtrail_evidence::event::{Note, RunId};
 use sealtrail_protocol::messages::{
-    AddToBatch, BatchPage, CloseBatch, GetBatch, ReportBatch, SealBatch, bindings_in_clear, item_name,
+    AddToBatch, BatchPage, CloseBatch, GetBatch, ReportBatch, RunState, SealBatch, bindings_in_clear, item_name,
 };
 use sealtrail_protocol::{ErrorCode, RpcError};
 use serde::{Deserialize, Serialize};
@@ -93,7 +93,7 @@ impl Serve for ReportBatch {
     fn serve(self, context: &Context<'_>) -> Result<Tally> {
         let (started, ended): (_, Vec<_>) = (names(self.started), self.ended.into_iter().map(ended_in_clear).collect());
         in_batch(context, &self.run, OPERATORS, move |txn, run, batch| {
-            let may_start = txn.is_unfinished(run) && !started.is_empty();
+            let may_start = !started.is_empty() && txn.state_of(run)? != RunState::Closed;
             let halt = if may_start { halts::reason(txn.ledger(run)?) } else { None };
             let steps = batch.coverage.plan_report(if halt.is_some() { &[] } else { &started }, &ended);
             let tally = sign(txn, run, batch, steps.map_err(refusal)?)?;
@@ -148,7 +148,10 @@ fn in_batch<T: Send + 'static>(
 ) -> Result<T> {
     let run = find(context, None, id, others)?;
     let batches = Arc::clone(&context.signer.index.batches);
-    context.signer.log.write(move |txn| with_batch(txn, &batches, &run, |txn, batch| work(txn, &run, batch)))
+    context
+        .signer
+        .log
+        .write_to(run.log(), None, move |txn| with_batch(txn, &batches, &run, |txn, batch| work(txn, &run, batch)))
 }
 
 /// The batch, if the caller registered it or has one of the roles of `others`.
@@ -173,7 +176,7 @@ fn warmed(context: &Context<'_>, run: &RunInfo) -> Result<Arc<Batches>> {
 fn with_batch<T>(
     txn: &mut Txn<'_>,
     batches: &Batches,
-    run: &RunInfo,
+    run: &Arc<RunInfo>,
     work: impl FnOnce(&mut Txn<'_>, &mut Replayed) -> Result<T>,
 ) -> Result<T> {
     let last_step = head(txn, run)?.last_step;
@@ -185,7 +188,7 @@ fn with_batch<T>(
         if batch.last_step != last_step {
             return Err(ErrorCode::Unavailable.because("the batch has steps that are not stored yet").retry_after(10));
         }
-        if !txn.is_unfinished(run) {
+        if txn.state_of(run)? == RunState::Closed {
             batch.coverage.end_with_run();
         }
         work(txn, batch)

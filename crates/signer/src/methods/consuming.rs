@@ -39,7 +39,7 @@ impl Serve for ConsumeApproval {
 
         // Nearly every call was simply allowed, which needs neither the policy nor a record.
         let (id, own_run) = (tool_call_id.clone(), Arc::clone(&run));
-        let was_allowed = context.signer.log.write(move |txn| {
+        let was_allowed = context.signer.log.write_to(run.log(), None, move |txn| {
             let ledger = txn.ledger(&own_run)?;
             let call = ledger
                 .latest_call(&id, attempt)
@@ -55,7 +55,8 @@ impl Serve for ConsumeApproval {
             Gate { attempt, args_source, ..Gate::new(tool_call_id, tool, args) },
             mode(lossless),
         );
-        context.write_in(run, move |txn, run| consume(txn, run, judged, approval_id_hint))
+        let wants = deciding::wants(context, &run, &judged);
+        context.write_in_wanting(run, wants, move |txn, run| consume(txn, run, judged, approval_id_hint))
     }
 }
 

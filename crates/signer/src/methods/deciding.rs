@@ -11,11 +11,11 @@ use sealtrail_protocol::new_id;
 
 use super::judging::{Judged, denial, judge, mode};
 use super::runs::require_open;
-use super::{AGENTS, Context, Method, Serve, approvals, consuming, handover, limits, method, operations};
+use super::{AGENTS, Context, Method, Serve, approvals, consuming, handover, known, limits, method, operations};
 use crate::Result;
 use crate::access::Role;
 use crate::content::in_clear;
-use crate::log::{Draft, RunInfo, Txn};
+use crate::log::{Draft, RunInfo, Txn, Wants};
 use crate::policies::Loaded;
 
 pub const METHODS: &[Method] = &[method::<Gate>(), method::<Decide>()];
@@ -30,7 +30,9 @@ impl Serve for Gate {
         let run = context.run()?;
         let (held_for, reason) = (self.approval_id.take(), self.reason.take());
         let judged = judge(context.signer, &run, self, Mode::Lossless);
-        context.write_in(run, move |txn, run| gate(txn, run, judged, held_for, reason))
+        context.write_in_wanting(Arc::clone(&run), wants(context, &run, &judged), move |txn, run| {
+            gate(txn, run, judged, held_for, reason)
+        })
     }
 }
 
@@ -42,7 +44,7 @@ impl Serve for Decide {
         let call = Gate { attempt, args_source, tool_class_hint, cwd, home, ..Gate::new(tool_call_id, tool, args) };
         let run = context.run()?;
         let mut judged = judge(context.signer, &run, call, mode(lossless));
-        context.write_in(run, move |txn, run| {
+        context.write_in_wanting(Arc::clone(&run), wants(context, &run, &judged), move |txn, run| {
             check_against_state(txn, run, &mut judged)?;
             let Ruling { decision, decision_id, rule_ids, reason, run_seq, .. } = record(txn, run, &mut judged)?;
             Ok(Decided { decision, decision_id, rule_ids, reason, run_seq })
@@ -68,6 +70,14 @@ fn gate(
         ruling.approval = Some(approvals::outcome(&approvals::request(txn, run, &ruling.decision_id, reason)?));
     }
     Ok(ruling)
+}
+
+/// The facts that [`check_against_state`] and [`spend`] read.
+pub fn wants(context: &Context<'_>, run: &RunInfo, judged: &Judged) -> Option<Wants> {
+    context.signer.log.wanting(|| {
+        let claim = judged.claim.iter().flat_map(|claim| claim.fact_keys());
+        known(limits::fact_keys(run, &judged.verdict).chain(claim).chain(handover::fact_key(run, judged)))
+    })
 }
 
 /// Changes the verdict where the state calls for it. Gives the call that already holds its effect key, if any.

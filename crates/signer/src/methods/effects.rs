@@ -21,7 +21,7 @@ use crate::access::Role;
 use crate::content::in_clear;
 use crate::keys::Keys;
 use crate::log::{RunInfo, Txn};
-use crate::store::{Fact, StoreError};
+use crate::store::{Fact, FactKey, Position, StoreError};
 use crate::{Result, clock};
 
 pub const METHODS: &[Method] = &[method::<ListEffects>(), method::<OverrideEffect>()];
@@ -47,7 +47,7 @@ pub struct EffectKey {
     args: Commitment,
     holder: Option<DecisionId>,
     /// The record whose content is the result, if that may be given out again.
-    result_seq: Option<u64>,
+    result_seq: Option<Position>,
     window: Option<Duration>,
     expires: Option<Timestamp>,
     /// A person freed it, which outweighs any log.
@@ -58,6 +58,7 @@ pub struct EffectKey {
 
 impl Fact for EffectKey {
     const SPACE: &'static str = "effects";
+    const IS_PRUNED: bool = false;
 
     fn is_open(&self) -> bool {
         self.summary.state == EffectState::Unknown
@@ -78,6 +79,10 @@ impl Claim {
         let twin = once.twin.clone().map(|key| Once { key, same_args: true, ..Once::default() });
         let twin = twin.map(|twin| Box::new(Self::new(keys, tenant, twin, args)));
         Self { key: commitment(keys, tenant, &once.key), args: keys.keyed("effect arguments", &[&args.0]), once, twin }
+    }
+
+    pub fn fact_keys(&self) -> impl Iterator<Item = FactKey> {
+        self.twin.iter().map(|twin| twin.key).chain([self.key]).map(EffectKey::key)
     }
 
     pub fn effect(&self, is_permitted: bool) -> Effect {
@@ -161,6 +166,12 @@ impl Claim {
 }
 
 impl EffectKey {
+    /// Whether it could be this after a call that held it was done, given the keys that people have overridden.
+    pub fn may_follow_success(&self, is_overridden: impl Fn(&Commitment) -> bool) -> bool {
+        let was_overridden = self.twin.iter().chain([&self.summary.commitment]).any(is_overridden);
+        self.summary.state == EffectState::Done || self.window.is_some() || was_overridden
+    }
+
     /// An unknown outcome outlasts any window.
     fn ended(mut self, state: EffectState, now: Timestamp) -> Self {
         self.summary.state = state;
@@ -187,7 +198,7 @@ impl EffectKey {
 }
 
 /// Notes how the call that holds a key ended.
-pub fn settle(txn: &mut Txn<'_>, effect: Effect, holder: &DecisionId, result_seq: Option<u64>) -> Result<()> {
+pub fn settle(txn: &mut Txn<'_>, effect: Effect, holder: &DecisionId, result_seq: Option<Position>) -> Result<()> {
     match txn.fact::<EffectKey>(&effect.key.to_string())? {
         // A person may have freed it while the call was still running. Its success counts all the same.
         Some(known)

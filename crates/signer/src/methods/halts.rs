@@ -57,7 +57,7 @@ impl Fact for Halts {
 }
 
 pub fn current(txn: &Txn<'_>) -> Result<Vec<StoredHalt>> {
-    Ok(txn.fact::<Halts>(SINGLETON)?.unwrap_or_default().0)
+    Ok(txn.steady_fact::<Halts>(SINGLETON)?.unwrap_or_default().0)
 }
 
 /// Why the run takes no calls, if it is halted.

@@ -7,13 +7,14 @@ use std::time::Duration;
 use jiff::Timestamp;
 use sealtrail_evidence::Commitment;
 use sealtrail_evidence::event::{Adoption, CallId, DecisionId, Source};
+use sealtrail_protocol::messages::RunState;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::judging::Judged;
 use crate::keys::Keys;
 use crate::log::{RunInfo, Txn};
-use crate::store::Fact;
+use crate::store::{Fact, FactKey};
 use crate::{Result, clock};
 
 /// Long enough for the user to answer the host's own prompt in between.
@@ -48,6 +49,10 @@ pub fn key(keys: &Keys, run: &RunInfo, tool: &str, canonical_args: &str) -> Opti
     args.remove("_trail");
     let args = serde_json::to_string(&args).ok()?;
     Some(keys.keyed("handover", &[&run.tenant, &run.origin.owner, tool, &args].map(str::as_bytes)))
+}
+
+pub fn fact_key(run: &RunInfo, judged: &Judged) -> Option<FactKey> {
+    judged.handover.filter(|_| matches!(run.origin.source, Source::Hook | Source::Proxy)).map(Offers::key)
 }
 
 pub fn offer(
@@ -95,7 +100,7 @@ fn offers(txn: &Txn<'_>, key: &Commitment) -> Result<Offers> {
 }
 
 fn is_in_flight(txn: &mut Txn<'_>, tenant: &str, decision: &Adoption) -> Result<bool> {
-    let Some(run) = txn.run(tenant, &decision.run_id)?.filter(|run| txn.is_unfinished(run)) else { return Ok(false) };
-    let ledger = txn.ledger(&run)?;
-    Ok(ledger.held_by.is_empty() && ledger.call(&decision.decision_id).is_some())
+    let Some(run) = txn.run(tenant, &decision.run_id)? else { return Ok(false) };
+    Ok(txn.state_of(&run)? != RunState::Closed
+        && txn.inspect(&run, |ledger| ledger.held_by.is_empty() && ledger.call(&decision.decision_id).is_some())?)
 }

@@ -7,7 +7,7 @@ use sealtrail_policy::{Charge, Per, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::log::{RunInfo, Txn};
-use crate::store::Fact;
+use crate::store::{Fact, FactKey};
 use crate::{Result, clock};
 
 /// Amounts are pooled into this many parts of the window. A part counts until its newest amount is too old.
@@ -29,6 +29,10 @@ impl Fact for Usage {
     fn expires(&self) -> Option<Timestamp> {
         self.0.iter().map(|part| part.counts_until).max()
     }
+}
+
+pub fn fact_keys(run: &RunInfo, verdict: &Verdict) -> impl Iterator<Item = FactKey> {
+    verdict.charges.iter().map(|charge| Usage::key(key(run, charge)))
 }
 
 pub fn check(txn: &Txn<'_>, run: &RunInfo, verdict: &mut Verdict) -> Result<()> {

@@ -16,10 +16,12 @@ mod operations;
 mod reads;
 mod results;
 mod runs;
+mod shipping;
 mod spine;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::time::Instant;
 
 use sealtrail_protocol::frame::{self, Frame, RunKey, invalid};
 use sealtrail_protocol::{ErrorCode, Request, RpcError};
@@ -27,9 +29,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::approvals::expire_approvals;
-pub use self::runs::{begin_closing, finish};
+pub use self::effects::EffectKey;
+pub use self::halts::Halts;
+pub use self::runs::{begin_closing, finish, write_notes};
 use crate::access::{Caller, Role};
-use crate::log::{RunInfo, Ticket, Txn};
+use crate::log::{RunInfo, Ticket, Txn, Wants};
+use crate::store::{FactKey, LogNumber};
 use crate::{Result, Signer};
 
 const METHODS: &[&[Method]] = &[
@@ -45,6 +50,7 @@ const METHODS: &[&[Method]] = &[
     batches::METHODS,
     lookups::METHODS,
     reads::METHODS,
+    shipping::METHODS,
     spine::METHODS,
     operations::METHODS,
     crate::export::METHODS,
@@ -83,7 +89,7 @@ pub const fn method<R: Serve>() -> Method {
 
 /// The line that answers a request.
 pub fn answer(signer: &Signer, caller: &Caller, line: &[u8]) -> Vec<u8> {
-    let _busy = signer.activity.begin_request();
+    let (_busy, started) = (signer.activity.begin_request(), Instant::now());
     let served = catch_unwind(AssertUnwindSafe(|| {
         let (name, frame) = Frame::parse(line)?;
         let method = METHODS.iter().copied().flatten().find(|method| method.name == name);
@@ -93,6 +99,7 @@ pub fn answer(signer: &Signer, caller: &Caller, line: &[u8]) -> Vec<u8> {
     }));
     let served =
         served.unwrap_or_else(|_| Err(ErrorCode::Unavailable.because("the signer hit a bug, which its log describes")));
+    signer.monitor.count(started.elapsed(), served.is_err());
     served.unwrap_or_else(|error| refusal(&error))
 }
 
@@ -107,6 +114,12 @@ fn serve<R: Serve>(signer: &Signer, caller: &Caller, frame: Frame<'_>) -> Result
     let (envelope, request) = frame.decode::<R>()?;
     let ticket = Ticket::new(caller, R::METHOD, &envelope, &request)?;
     frame::to_line(&request.serve(&Context { signer, caller, run: envelope.run, ticket })?).map_err(invalid)
+}
+
+/// For a job that knows its facts before its turn.
+fn known(keys: impl IntoIterator<Item = FactKey>) -> Wants {
+    let keys = keys.into_iter().collect();
+    Box::new(|_| keys)
 }
 
 /// What a job gives back. It is stored, so that a resent request gets it again.
@@ -126,8 +139,28 @@ impl Context<'_> {
         run: Arc<RunInfo>,
         job: impl FnOnce(&mut Txn<'_>, &Arc<RunInfo>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.write_in_wanting(run, None, job)
+    }
+
+    pub fn write_in_wanting<T: Reply>(
+        &self,
+        run: Arc<RunInfo>,
+        wants: Option<Wants>,
+        job: impl FnOnce(&mut Txn<'_>, &Arc<RunInfo>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let ticket = self.ticket.clone();
-        self.signer.log.write(move |txn| txn.once_in(&run, &ticket, |txn| job(txn, &run)))
+        self.signer.log.write_to(run.log(), wants, move |txn| txn.once_in(&run, &ticket, |txn| job(txn, &run)))
+    }
+
+    /// Begins a run in one log, once for this request.
+    pub fn write_to<T: Reply>(
+        &self,
+        log: LogNumber,
+        job: impl FnOnce(&mut Txn<'_>, &Caller) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (ticket, caller) = (self.ticket.clone(), self.caller.clone());
+        let wants = self.signer.log.wanting(|| known(ticket.answer_key()));
+        self.signer.log.write_to(log, wants, move |txn| txn.once(&ticket, |txn| job(txn, &caller)))
     }
 
     /// Changes what belongs to no one run, once for this request.

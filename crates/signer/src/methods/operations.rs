@@ -118,7 +118,9 @@ impl Serve for NudgeCheckpoint {
     const ROLES: &[Role] = EVERYONE;
 
     fn serve(self, context: &Context<'_>) -> Result<Scheduled> {
-        context.signer.log.write(|txn| txn.checkpoint()).map(|_| Scheduled { scheduled: true })
+        let log = &context.signer.log;
+        log.store.log_numbers().try_for_each(|number| log.write_to(number, None, |txn| txn.checkpoint().map(drop)))?;
+        Ok(Scheduled { scheduled: true })
     }
 }
 
@@ -150,7 +152,7 @@ impl Serve for Erase {
     fn serve(self, context: &Context<'_>) -> Result<Erased> {
         let log = &context.signer.log;
         let run = RunInfo::from_row(log.find_run(context.caller, None, &self.run)?)?;
-        if run.number == 0 {
+        if run.is_signers_own() {
             return Err(context.caller.forbid("erase the signer's own run, which holds no content"));
         }
         let (number, run_id) = (run.number, run.run_id.clone());
@@ -168,8 +170,11 @@ impl Serve for RotateKey {
 
     fn serve(self, context: &Context<'_>) -> Result<Rotated> {
         let rotated = context.write(|txn, _| {
-            let key = txn.log.keys.new_record_key()?;
-            Ok(Rotated { kid: key.kid(), retired: txn.replace_key(key)? })
+            let kid = txn.log.keys.new_record_key()?.kid();
+            // Every log has the same key. All that can fail comes before the first one changes.
+            let mut keys = txn.in_each_log(|txn| Ok(txn.log.keys.record_key(&kid)?))?;
+            let retired = txn.in_each_log(|txn| keys.pop().map(|key| txn.replace_key(key)).transpose())?;
+            Ok(Rotated { kid, retired: retired.into_iter().flatten().next().unwrap_or(kid) })
         })?;
         match context.signer.log.keys.destroy_record_key(&rotated.retired) {
             Err(error) if error.kind() != std::io::ErrorKind::NotFound => {

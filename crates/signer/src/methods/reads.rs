@@ -92,8 +92,7 @@ fn excerpt(store: &Store, tables: &Tables, run: &RunRow, around: &[u64]) -> Resu
     let mut seqs = BTreeSet::new();
     for seq in tables.part(run.number, WHOLE_RUN)?.into_iter().chain(around.iter().copied()) {
         if !seqs.contains(&seq)
-            && let Some(record) =
-                store.records(seq..seq.saturating_add(1))?.pop().filter(|found| found.run == run.number)
+            && let Some(record) = store.record_at(seq)?.filter(|found| found.run == run.number)
         {
             seqs.insert(seq);
             seqs.extend(
@@ -111,7 +110,7 @@ fn page_of_excerpt(
     from_seq: u64,
 ) -> Result<(Vec<Record>, Option<u64>)> {
     let first = store.run_records(run.number, from_seq..from_seq.saturating_add(1))?.pop();
-    let seqs = seqs.range(first.map_or(u64::MAX, |first| first.seq)..).take(LARGEST_PAGE + 1);
+    let seqs = seqs.range(first.map_or(u64::MAX, |first| first.position)..).take(LARGEST_PAGE + 1);
     let mut page = seqs.map(|&seq| store.record(seq)).collect::<Result<Vec<_>, _>>()?;
     let next_seq = (page.len() > LARGEST_PAGE).then(|| page.pop()).flatten().map(|next| next.run_seq);
     Ok((page, next_seq))
@@ -123,6 +122,7 @@ fn read(store: &Store, run: &RunRow, record: &Record, request: &ReadRecords) -> 
     let key =
         event.facts().and_then(|facts| facts.effect).map(|effect| store.fact::<EffectKey>(&effect.key.to_string()));
     Ok(ReadRecord {
+        position: record.position,
         content: content.and_then(|content| cut(content, request.content_bytes.unwrap_or(usize::MAX))),
         idempotency_key: key.transpose()?.flatten().map(|key| key.summary.idempotency_key),
         event,
@@ -131,7 +131,7 @@ fn read(store: &Store, run: &RunRow, record: &Record, request: &ReadRecords) -> 
 
 fn content(store: &Store, run: &RunRow, record: &Record) -> Result<Option<Content>, StoreError> {
     let Some(secret) = run.secret else { return Ok(None) };
-    Ok(store.content(record.seq)?.and_then(|sealed| secret.open(sealed)))
+    Ok(store.content(record.position)?.and_then(|sealed| secret.open(sealed)))
 }
 
 fn cut(content: Content, most_bytes: usize) -> Option<Content> {
@@ -147,7 +147,7 @@ fn cut(content: Content, most_bytes: usize) -> Option<Content> {
 fn same_arguments(context: &Context<'_>, pair: &AskAndCall) -> Option<bool> {
     let store = &context.signer.log.store;
     let open = |seq: u64| {
-        let record = store.records(seq..seq.checked_add(1)?).ok()?.pop()?;
+        let record = store.record_at(seq).ok()??;
         let run = store.run_numbered(record.run).ok().filter(|run| context.caller.sees(&run.tenant))?;
         Some((record.parse().ok()?, run, record))
     };

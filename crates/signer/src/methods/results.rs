@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sealtrail_evidence::Hash;
 use sealtrail_evidence::event::{
-    ArgsSource, Body, Effect, EffectState, EntryLink, Facts, Gap, GapKind, Source, ToolResult,
+    ArgsSource, Body, DecisionId, Effect, EffectState, EntryLink, Facts, Gap, GapKind, Source, ToolResult,
 };
 use sealtrail_evidence::json::Mode;
 use sealtrail_protocol::messages::{Complete, LARGE_RESULT, Outcome, Recorded, ReportUnrecorded, Settle, Status};
@@ -16,7 +16,8 @@ use super::{AGENTS, Context, Method, Serve, effects, method};
 use crate::Result;
 use crate::access::Role;
 use crate::content::{Cleaned, Prepared, in_clear};
-use crate::log::{Call, Draft, Ledger, RunInfo, Txn};
+use crate::log::{Call, Draft, Ledger, RunInfo, Txn, Wants};
+use crate::store::Fact;
 
 pub const METHODS: &[Method] = &[method::<Settle>(), method::<Complete>(), method::<ReportUnrecorded>()];
 
@@ -49,7 +50,8 @@ impl Serve for Settle {
             .as_ref()
             .zip(self.args.take())
             .and_then(|(tool, args)| digest_of(tool, &args, ArgsSource::Parsed, Mode::Lossless));
-        context.write_in(run, move |txn, run| {
+        let wants = wants(context, &run, self.decision_id.as_ref());
+        context.write_in_wanting(run, wants, move |txn, run| {
             let call = find(txn.unclosed_ledger(run)?, run, &self, digest).ok_or_else(unknown_decision)?;
             record(txn, run, &call, ending)
         })
@@ -69,7 +71,8 @@ impl Serve for Complete {
         let output = cleaned.prepare(&run.secret, &context.signer.config.content);
         let ending = Ending { outcome, output, is_replayable: false, duration_ms: None, entries: Vec::new() };
         let args = run.secret.commit_args(&self.tool_call_id, self.attempt, &self.args_digest);
-        context.write_in(run, move |txn, run| {
+        let wants = wants(context, &run, Some(&self.decision_id));
+        context.write_in_wanting(run, wants, move |txn, run| {
             let call = txn
                 .unclosed_ledger(run)?
                 .call(&self.decision_id)
@@ -106,6 +109,18 @@ pub fn note_missing_results(txn: &mut Txn<'_>, run: &Arc<RunInfo>) -> Result<()>
     let calls: Vec<_> = txn.ledger(run)?.in_flight().into_iter().cloned().collect();
     calls.iter().try_for_each(|call| {
         txn.append(run, unknown_outcome(call, "the run ended before its result came", Vec::new())).map(drop)
+    })
+}
+
+/// The effect key that the call holds. Without its decision, it could be that of any call in flight.
+fn wants(context: &Context<'_>, run: &Arc<RunInfo>, decision: Option<&DecisionId>) -> Option<Wants> {
+    context.signer.log.wanting(|| {
+        let (run, decision) = (Arc::clone(run), decision.cloned());
+        Box::new(move |txn| {
+            let Ok(ledger) = txn.ledger(&run) else { return Vec::new() };
+            let calls = decision.map_or_else(|| ledger.in_flight(), |id| ledger.call(&id).into_iter().collect());
+            calls.iter().filter_map(|call| call.effect).map(effects::EffectKey::key).collect()
+        })
     })
 }
 
@@ -152,7 +167,7 @@ fn record(txn: &mut Txn<'_>, run: &Arc<RunInfo>, call: &Call, ending: Ending) ->
                 .with_content(output.sealed)
         }
     };
-    let result_seq = (is_replayable && outcome == Outcome::Ok).then(|| txn.size());
+    let result_seq = (is_replayable && outcome == Outcome::Ok).then(|| txn.next_position());
     let run_seq = txn.append(run, draft)?;
     effect.into_iter().try_for_each(|effect| effects::settle(txn, effect, &call.decided.decision_id, result_seq))?;
     Ok(Recorded { run_seq })

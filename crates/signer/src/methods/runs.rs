@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use sealtrail_evidence::Hash;
 use sealtrail_evidence::event::{
     Agent, Artifacts, BatchItem, Body, ClosingReason, ExpiryReason, Facts, Note, RunId, RunRegistered, SIGNER_TENANT,
     Source,
@@ -10,13 +11,13 @@ use sealtrail_protocol::messages::{CloseRun, Closing, DelegateRun, Delegated, Re
 use sealtrail_protocol::{ErrorCode, new_id};
 use serde::{Deserialize, Serialize};
 
-use super::{AGENTS, Context, Method, Serve, expire_approvals, halts, method, results};
+use super::{AGENTS, Context, Method, Serve, expire_approvals, halts, known, method, results};
 use crate::Result;
 use crate::access::{Caller, Role};
 use crate::config::default_tenant;
 use crate::content::in_clear;
-use crate::log::{Draft, Origin, RunInfo, Txn};
-use crate::store::Fact;
+use crate::log::{Draft, Log, Origin, RunInfo, Txn};
+use crate::store::{Fact, LogNumber};
 
 pub const METHODS: &[Method] = &[method::<RegisterRun>(), method::<CloseRun>(), method::<DelegateRun>()];
 
@@ -46,19 +47,19 @@ impl Serve for RegisterRun {
         let tenant = tenant_of(&self, &relatives, caller)?;
         let (tenant_attested, principal) = (is_attested(&self, caller), self.principal.clone());
 
-        let own_tenant = tenant.clone();
+        let (own_tenant, log) = (tenant.clone(), log_for(&signer.log, &self, &relatives));
         let run_id = match self.conversation.clone() {
-            None => context.write(move |txn, caller| register(txn, caller, own_tenant, self, relatives))?,
+            None => context.write_to(log, move |txn, caller| register(txn, caller, own_tenant, self, relatives))?,
             // This is asked before every hook's call, and asking twice is harmless, so no answer is stored.
             Some(conversation) => {
                 let key = signer.log.keys.keyed(
                     "conversation",
                     &[&tenant, &caller.name, &self.agent.name, &conversation].map(|part| part.as_bytes()),
                 );
-                let caller = caller.clone();
-                signer
-                    .log
-                    .write(move |txn| join_conversation(txn, &caller, &key.to_string(), own_tenant, self, relatives))?
+                let (caller, wants) = (caller.clone(), signer.log.wanting(|| known([Conversation::key(key)])));
+                signer.log.write_to(log, wants, move |txn| {
+                    join_conversation(txn, &caller, &key.to_string(), own_tenant, self, relatives)
+                })?
             }
         };
         let run_token = signer.log.run_token(&tenant, &run_id, &caller.name);
@@ -138,6 +139,8 @@ pub fn write_notes(
     notes: impl IntoIterator<Item = (Note, Facts)>,
 ) -> Result<RunId> {
     let tenant = about.map(|run| run.tenant.clone()).or(caller.tenant.clone()).unwrap_or_else(default_tenant);
+    // A run's bundle holds its notes, and a bundle is of one log.
+    about.iter().try_for_each(|run| txn.enter(run.log()))?;
     let origin = Origin::of_signer();
     let agent = Agent { name: origin.agent.clone(), version: None };
     let run = txn.begin_run(tenant, RunId(new_id("note")), origin);
@@ -156,6 +159,12 @@ fn write_final(txn: &mut Txn<'_>, run: &Arc<RunInfo>) -> Result<()> {
     let ledger = txn.ledger(run)?;
     let last = Body::RunFinal { head_run_seq: ledger.next_seq - 1, head_hash: ledger.head };
     txn.append(run, Draft::new(last)).map(drop)
+}
+
+/// A child commits with a record in its parent. Two requests for one id meet in the log that the id picks.
+fn log_for(log: &Log, request: &RegisterRun, relatives: &Relatives) -> LogNumber {
+    let by_id = |id: &RunId| Hash::of(id.as_bytes()).0[0] % log.store.log_numbers().end;
+    relatives.parent.as_ref().map(|parent| parent.log()).or(request.run_id.as_ref().map(by_id)).unwrap_or(log.own())
 }
 
 fn tenant_of(request: &RegisterRun, relatives: &Relatives, caller: &Caller) -> Result<String> {
@@ -193,8 +202,7 @@ fn join_conversation(
     if let Some(Conversation(run_id)) = txn.fact(key)? {
         relatives.continues = txn.run(&tenant, &run_id)?;
         if let Some(run) = &relatives.continues
-            && txn.is_unfinished(run)
-            && txn.ledger(run)?.state == RunState::Open
+            && txn.state_of(run)? == RunState::Open
         {
             return Ok(run_id);
         }

@@ -25,7 +25,7 @@ impl Serve for RecordEval {
         let run = working_run(context, None, &self.run)?;
         let (scenario, by) = (in_clear(&self.scenario, 256), context.caller.signature());
         let eval = Eval { eval_id: new_id("eval"), scenario, passed: self.passed, score: self.score, by };
-        context.write(move |txn, caller| {
+        context.write_to(run.log(), move |txn, caller| {
             let recorded = EvalRecorded { eval_id: eval.eval_id.clone(), run_id: run.run_id.clone() };
             write_notes(txn, caller, Some(&run), [(Note::Eval(eval), Facts::default())]).map(|_| recorded)
         })

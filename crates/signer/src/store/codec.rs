@@ -30,12 +30,13 @@ impl Codec {
     }
 
     /// Each store keeps its own copy, so this text may change without a migration.
-    pub fn new_dictionary(log_id: &str) -> Vec<u8> {
-        let id = &log_id[..16];
+    pub fn new_dictionary(log_ids: &[String]) -> Vec<u8> {
+        let (log_id, id) = (&log_ids[0], &log_ids[0][..16]);
         let common = format!(
             r#""id":"{id}00000000","log_id":"{log_id}","parent_id":null,"prev_hash":"sha256:","request_id":"","run_id":"run-","run_prev_hash":"sha256:","run_seq":1,"schema_version":"tracekit.event.v2","seq":1,"source":"sdk","stream":"","tenant":"default","tool_call_id":"call-","ts":"2027-"#
         );
         [
+            &log_ids[1..].concat(),
             r#""ext":{"sealtrail":{"content_id":"","effect":{"key":"hmac-sha256:","state":"unknown"},"entries":[{"digest":"sha256:","entry_id":"","server":""}],"trace_id":""}},"source":"hook","tenant":"source":"proxy","tenant":"#,
             r#"{"agent_id":"","attempt":0,"client_seq":1,"data":{"decision_id":"dec-","duration_ms":1,"ok":true,"output":{"hash":"hmac-sha256:","redacted":false,"size":1},"tool_use_id":"call-"},Z","type":"tool.result"}"#,
             r#"","args_commitment":"hmac-sha256:","args_source":"parsed","attempt":0,"client_seq":1,"data":{"decision":"allow","decision_id":"dec-","policy_hash":"sha256:","rule_ids":[],"tool":"mcp:","tool_use_id":"call-"},"#,

@@ -1,139 +1,126 @@
 //! Durable storage behind a coarse interface: commit a batch, read a range, look up a key.
+//!
+//! The embedded store has one log. A fleet's has several, and a run lies wholly in one of them.
 
+mod backend;
 mod codec;
-mod read;
-mod schema;
-mod write;
+mod one_log;
+pub mod postgres;
+mod rows;
+pub mod sqlite;
 
-use std::collections::HashMap;
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::ops::{ControlFlow, Deref, Range};
+use std::path::Path;
 
 use jiff::Timestamp;
-use parking_lot::Mutex;
-use rusqlite::Connection;
-use sealtrail_evidence::Hash;
-use sealtrail_evidence::event::{Event, RunId};
-use sealtrail_protocol::messages::RunState;
 use sealtrail_protocol::{ErrorCode, RpcError};
 
-use self::codec::Codec;
-use crate::content::RunSecret;
+pub use self::backend::{Backend, Heard, Turn};
+pub use self::one_log::{LOWEST_STORED_LEVEL, OneLog, Tree};
+pub use self::rows::*;
 
-/// The record tree's nodes below this level are recomputed from their records instead of stored.
-pub const LOWEST_STORED_LEVEL: u8 = 4;
+const PAGE: u64 = 2000;
 
-/// SQLite in write-ahead mode, synced at every commit.
-pub struct Store {
-    path: PathBuf,
-    log_id: String,
-    codec: Codec,
-    writer: Mutex<Connection>,
-    readers: Mutex<Vec<Connection>>,
-}
+pub struct Store(Box<dyn Backend>);
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct StoreError(pub String);
 
-/// All or none of it is stored.
-#[derive(Default)]
-pub struct Batch {
-    pub records: Vec<Record>,
-    pub new_runs: Vec<RunRow>,
-    pub run_states: Vec<(RunNumber, RunState)>,
-    /// Sealed content, by the `seq` of its record.
-    pub content: Vec<(u64, Vec<u8>)>,
-    /// Runs whose content is to go.
-    pub forgotten_content: Vec<RunNumber>,
-    pub nodes: Vec<Node>,
-    pub leaves: Vec<RegistryLeaf>,
-    /// `None` removes the fact.
-    pub facts: HashMap<(&'static str, String), Option<FactRow>>,
-}
+type Result<T> = std::result::Result<T, StoreError>;
 
-/// The `seq` of a run's first record.
-pub type RunNumber = u64;
-
-pub struct Record {
-    pub seq: u64,
-    pub run: RunNumber,
-    pub run_seq: u64,
-    /// Canonical JSON: exactly the bytes that were hashed.
-    pub event: Vec<u8>,
-    pub signature: [u8; 64],
-    /// What the request that wrote this record was told, for when it is sent again.
-    pub answer: Option<Vec<u8>>,
-}
-
-pub struct RunRow {
-    pub number: RunNumber,
-    pub tenant: String,
-    pub run_id: RunId,
-    pub state: RunState,
-    /// JSON that the store does not look into.
-    pub origin: String,
-    /// `None` once erased.
-    pub secret: Option<RunSecret>,
-}
-
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Tree<'a> {
-    Records,
-    Registry { tenant: &'a str },
-}
-
-pub struct Node {
-    /// `None` in the record tree.
-    pub tenant: Option<String>,
-    pub level: u8,
-    pub index: u64,
-    pub hash: Hash,
-}
-
-pub struct RegistryLeaf {
-    pub tenant: String,
-    pub index: u64,
-    pub bytes: Vec<u8>,
-}
-
-pub struct FactRow {
-    pub json: String,
-    pub at: Timestamp,
-    /// Open facts can be listed without reading the others.
-    pub is_open: bool,
-    pub expires: Option<Timestamp>,
-}
-
-/// State that reaches across runs, such as an effect key or a halt. It commits with the records that change it.
-pub trait Fact: serde::Serialize + serde::de::DeserializeOwned {
-    const SPACE: &'static str;
-
-    fn is_open(&self) -> bool {
-        false
+impl Store {
+    pub fn new(backend: impl Backend + 'static) -> Self {
+        Self(Box::new(backend))
     }
 
-    /// From then on it reads as absent.
-    fn expires(&self) -> Option<Timestamp> {
-        None
+    pub fn log_numbers(&self) -> Range<LogNumber> {
+        0..self.log_ids().len() as LogNumber
+    }
+
+    pub fn log(&self, number: LogNumber) -> OneLog<'_> {
+        OneLog { store: self, number }
+    }
+
+    pub fn logs(&self) -> impl Iterator<Item = OneLog<'_>> {
+        self.log_numbers().map(|number| self.log(number))
+    }
+
+    /// The records in all logs.
+    pub fn size(&self) -> Result<u64> {
+        Ok(self.sizes()?.iter().sum())
+    }
+
+    pub fn record(&self, position: Position) -> Result<Record> {
+        self.record_at(position)?.ok_or_else(|| StoreError::damaged(format_args!("record {position} is missing")))
+    }
+
+    /// Visits a whole run in order, a page at a time.
+    pub fn each_run_record(&self, run: RunNumber, mut visit: impl FnMut(Record) -> Result<()>) -> Result<()> {
+        for start in (0..).step_by(PAGE as usize) {
+            let page = self.run_records(run, start..start + PAGE)?;
+            let is_last = (page.len() as u64) < PAGE;
+            page.into_iter().try_for_each(&mut visit)?;
+            if is_last {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn run_numbered(&self, number: RunNumber) -> Result<RunRow> {
+        let missing = || StoreError::damaged(format_args!("the run that begins at record {number} is missing"));
+        self.run_at(number)?.ok_or_else(missing)
+    }
+
+    pub fn tenants(&self) -> Result<Vec<String>> {
+        self.tenants_in(None)
+    }
+
+    pub fn fact<F: Fact>(&self, key: &str) -> Result<Option<F>> {
+        self.fact_json(F::SPACE, key)?.map_or(Ok(None), |json| F::current(&json, Timestamp::now()))
+    }
+
+    pub fn facts_starting_with<F: Fact>(&self, prefix: &str, limit: usize) -> Result<Vec<F>> {
+        let found = self.fact_json_starting_with(F::SPACE, prefix, limit)?;
+        found.iter().filter_map(|json| F::current(json, Timestamp::now()).transpose()).collect()
+    }
+
+    /// The facts that `wanted` accepts, the last changed first.
+    pub fn newest_facts<F: Fact>(
+        &self,
+        only_open: bool,
+        limit: usize,
+        mut wanted: impl FnMut(&F) -> bool,
+    ) -> Result<Vec<F>> {
+        let mut facts = Vec::new();
+        self.each_newest_fact(F::SPACE, only_open, &mut |json| {
+            if facts.len() >= limit {
+                return Ok(ControlFlow::Break(()));
+            }
+            facts.extend(F::current(json, Timestamp::now())?.filter(&mut wanted));
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(facts)
     }
 }
 
-impl Batch {
-    pub fn is_empty(&self) -> bool {
-        self.records.is_empty() && self.facts.is_empty()
+impl Deref for Store {
+    type Target = dyn Backend;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.0
     }
 }
 
-impl Record {
-    pub fn hash(&self) -> Hash {
-        Hash::of(&self.event)
-    }
+fn signed(number: u64) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
 
-    pub fn parse(&self) -> Result<Event, StoreError> {
-        serde_json::from_slice(&self.event)
-            .map_err(|error| StoreError::damaged(format_args!("record {}: {error}", self.seq)))
-    }
+/// Sorts after every key that starts with `prefix`.
+fn past(prefix: &str) -> String {
+    format!("{prefix}{}", char::MAX)
 }
 
 impl StoreError {

@@ -3,6 +3,7 @@
 mod https;
 mod lines;
 mod tcp;
+mod tls;
 mod unix;
 
 use std::net::TcpListener;

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use self::client::WitnessConfig;
 use crate::log::{Log, SINGLETON};
 use crate::notify::complain;
-use crate::store::{Fact, StoreError, Tree};
+use crate::store::{Fact, LogNumber, OneLog, StoreError, Tree};
 use crate::{Result, Signer};
 
 /// Public witnesses limit how often a log may call.
@@ -48,9 +48,9 @@ pub fn start(signer: &Arc<Signer>) {
 }
 
 /// The best-cosigned checkpoint that covers record `seq`: a new one or, while witnesses fail, the last that they took.
-pub fn cover(signer: &Signer, seq: u64) -> Result<Cosigned> {
-    let earlier = signer.log.store.fact::<Cosigned>(SINGLETON)?;
-    let fresh = cosign(&signer.log, Tree::Records)?;
+pub fn cover(signer: &Signer, number: LogNumber, seq: u64) -> Result<Cosigned> {
+    let earlier = signer.log.store.log(number).fact::<Cosigned>(SINGLETON)?;
+    let fresh = cosign(&signer.log, number, Tree::Records)?;
     Ok(match earlier.filter(|earlier| earlier.size > seq && earlier.cosignatures > fresh.cosignatures) {
         Some(earlier) => Cosigned { problems: fresh.problems, ..earlier },
         None => fresh,
@@ -60,35 +60,48 @@ pub fn cover(signer: &Signer, seq: u64) -> Result<Cosigned> {
 /// Two checkpoints of a registry with the leaves `wanted` between them. The first is `None` at size 0.
 ///
 /// A witness cosigns only the newest size, so with witnesses the ends are the nearest sizes that they saw.
-pub fn registry_around(signer: &Signer, tenant: &str, wanted: Range<u64>) -> Result<(Option<Cosigned>, Cosigned)> {
+pub fn registry_around(
+    signer: &Signer,
+    number: LogNumber,
+    tenant: &str,
+    wanted: Range<u64>,
+) -> Result<(Option<Cosigned>, Cosigned)> {
     let log = &signer.log;
     if log.config.witnesses.is_empty() {
-        let first = (wanted.start > 0).then(|| sign_registry(log, tenant, wanted.start)).transpose()?;
-        return Ok((first, sign_registry(log, tenant, wanted.end)?));
+        let first = (wanted.start > 0).then(|| sign_registry(log, number, tenant, wanted.start)).transpose()?;
+        return Ok((first, sign_registry(log, number, tenant, wanted.end)?));
     }
-    let seen: Vec<Cosigned> = log.store.facts_starting_with(&format!("{tenant} "), usize::MAX)?;
+    let seen: Vec<Cosigned> =
+        log.store.facts_starting_with(&log.store.log(number).key(&format!("{tenant} ")), usize::MAX)?;
     let first = seen.iter().rfind(|seen| seen.size <= wanted.start).cloned();
     let last = seen.into_iter().find(|seen| seen.size >= wanted.end);
-    Ok((first, last.map_or_else(|| cosign(log, Tree::Registry { tenant }), Ok)?))
+    Ok((first, last.map_or_else(|| cosign(log, number, Tree::Registry { tenant }), Ok)?))
 }
 
 fn keep_cosigned(signer: &Signer) {
     let (mut offered, mut last_problems) = (HashMap::new(), Vec::new());
     while signer.activity.rest(PAUSE) {
-        let problems = offer_what_grew(&signer.log, &mut offered).unwrap_or_else(|error| vec![error.message]);
+        let offer =
+            |number| offer_what_grew(&signer.log, number, &mut offered).unwrap_or_else(|error| vec![error.message]);
+        let mut problems: Vec<_> = signer.log.store.log_numbers().flat_map(offer).collect();
+        problems.dedup();
         problems.iter().filter(|problem| !last_problems.contains(*problem)).for_each(complain);
         last_problems = problems;
     }
 }
 
 /// `offered` has the size at which each tenant's registry was last offered.
-fn offer_what_grew(log: &Log, offered: &mut HashMap<String, u64>) -> Result<Vec<String>> {
-    let Cosigned { mut problems, cosignatures, .. } = cosign(log, Tree::Records)?;
+fn offer_what_grew(
+    log: &Log,
+    number: LogNumber,
+    offered: &mut HashMap<(LogNumber, String), u64>,
+) -> Result<Vec<String>> {
+    let Cosigned { mut problems, cosignatures, .. } = cosign(log, number, Tree::Records)?;
     if cosignatures > 0 {
-        for tenant in log.store.tenants()? {
-            let size = log.store.registry_size(&tenant)?;
-            if offered.insert(tenant.clone(), size) != Some(size) {
-                problems.extend(cosign(log, Tree::Registry { tenant: &tenant })?.problems);
+        for tenant in log.store.log(number).tenants()? {
+            let size = log.store.log(number).registry_size(&tenant)?;
+            if offered.insert((number, tenant.clone()), size) != Some(size) {
+                problems.extend(cosign(log, number, Tree::Registry { tenant: &tenant })?.problems);
             }
         }
     }
@@ -96,33 +109,36 @@ fn offer_what_grew(log: &Log, offered: &mut HashMap<String, u64>) -> Result<Vec<
 }
 
 /// Signs the tree as it stands and offers that to every witness, unless all have cosigned it.
-fn cosign(log: &Log, tree: Tree<'_>) -> Result<Cosigned> {
+fn cosign(log: &Log, number: LogNumber, tree: Tree<'_>) -> Result<Cosigned> {
     let (_turn, witnesses) = (TURN.lock(), &log.config.witnesses);
+    let store = log.store.log(number);
+    let _fleet_turn = (!witnesses.is_empty()).then(|| log.store.lock_witnesses(number)).transpose()?;
     let (key, signed) = match tree {
         Tree::Records => {
-            let checkpoint = log.write(|txn| txn.checkpoint())?;
-            (SINGLETON.to_owned(), Cosigned::by_the_log(checkpoint.size, checkpoint.note))
+            let checkpoint = log.write_to(number, None, |txn| txn.checkpoint())?;
+            (store.key(SINGLETON), Cosigned::by_the_log(checkpoint.size, checkpoint.note))
         }
         Tree::Registry { tenant } => {
-            let size = log.store.registry_size(tenant)?;
-            (format!("{tenant} {size:020}"), sign_registry(log, tenant, size)?)
+            let size = store.registry_size(tenant)?;
+            (store.key(&format!("{tenant} {size:020}")), sign_registry(log, number, tenant, size)?)
         }
     };
     let stored = log.store.fact::<Cosigned>(&key)?.filter(|stored| stored.size == signed.size);
     let mut cosigned = stored.unwrap_or_else(|| signed.clone());
     let before = cosigned.cosignatures;
-    cosigned.gather(log, tree, &signed);
+    cosigned.gather(log, store, tree, &signed);
     if cosigned.cosignatures > before.max(witnesses.len() / 2) {
         let kept = cosigned.clone();
-        log.write(move |txn| txn.put(&key, &kept))?;
+        log.write_to(number, None, move |txn| txn.put(&key, &kept))?;
     }
     Ok(cosigned)
 }
 
 /// Only what the store holds is signed, so no checkpoint is ahead of what would survive a power cut.
-fn sign_registry(log: &Log, tenant: &str, size: u64) -> Result<Cosigned, StoreError> {
-    let root = merkle::root_at(size, |level, index| log.store.node(Tree::Registry { tenant }, level, index))?;
-    let origin = registry::origin(&log.origin(), &log.keys.tenant_salt(tenant));
+fn sign_registry(log: &Log, number: LogNumber, tenant: &str, size: u64) -> Result<Cosigned, StoreError> {
+    let store = log.store.log(number);
+    let root = merkle::root_at(size, |level, index| store.node(Tree::Registry { tenant }, level, index))?;
+    let origin = registry::origin(&store.origin(), &log.keys.tenant_salt(tenant));
     Ok(Cosigned::by_the_log(size, Checkpoint { origin, size, root }.sign(&log.keys.log)))
 }
 
@@ -132,11 +148,10 @@ impl Cosigned {
     }
 
     /// Asks the witnesses whose line the note lacks, all at once.
-    fn gather(&mut self, log: &Log, tree: Tree<'_>, signed: &Self) {
+    fn gather(&mut self, log: &Log, store: OneLog<'_>, tree: Tree<'_>, signed: &Self) {
         let lacking: Vec<_> = log.config.witnesses.iter().filter(|witness| !witness.has_cosigned(&self.note)).collect();
         self.cosignatures = log.config.witnesses.len() - lacking.len();
-        let prove =
-            |old| merkle::consistency_proof(old, signed.size, |level, index| log.store.node(tree, level, index));
+        let prove = |old| merkle::consistency_proof(old, signed.size, |level, index| store.node(tree, level, index));
         thread::scope(|scope| {
             let asked: Vec<_> =
                 lacking.iter().map(|witness| scope.spawn(|| witness.ask(&signed.note, signed.size, prove))).collect();

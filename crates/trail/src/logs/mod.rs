@@ -26,6 +26,11 @@ impl Logs {
         Self { roots: vec![path.into()] }
     }
 
+    /// The logs in a folder, or none if there is no such folder.
+    pub fn under(folder: PathBuf) -> Self {
+        Self { roots: Vec::from_iter(folder.is_dir().then_some(folder)) }
+    }
+
     /// Log files, and folders to search. A path that leads nowhere is an error, lest a typo read as "never posted".
     pub fn at(paths: &[PathBuf]) -> Result<Self> {
         for path in paths {

@@ -47,6 +47,8 @@ pub struct Args {
 struct Written<'a> {
     bundle: &'a Path,
     disclosure: Option<&'a Path>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    other_logs: Vec<PathBuf>,
     #[serde(flatten)]
     exported: &'a Exported,
 }
@@ -54,16 +56,39 @@ struct Written<'a> {
 impl Args {
     pub fn run(self, output: Output) -> Outcome {
         let client = Client::from_env()?;
-        let select = self.run.map_or(Selection::Period { since: self.since, until: self.until }, Selection::Run);
-        let mut export = Export::plan(&client, &PlanExport { select, tenant: self.tenant })?;
-        if let Some(path) = &self.disclose {
-            export = export.disclosing(path, Disclose { calls: self.call });
+        let (mut exported, logs) = self.export(&client, 0)?;
+        let others = 1..if self.run.is_some() { 1 } else { logs };
+        for log in others.clone() {
+            let (more, _) = self.export(&client, log)?;
+            exported.runs.extend(more.runs);
+            exported.records += more.records;
+            exported.disclosed = exported.disclosed.zip(more.disclosed).map(|(sum, more)| sum + more);
         }
-        let exported = write(export, &self.output)?;
-        let written = Written { bundle: &self.output, disclosure: self.disclose.as_deref(), exported: &exported };
+        let other_logs = others.map(|log| of_log(&self.output, log.into())).collect();
+        let written =
+            Written { bundle: &self.output, disclosure: self.disclose.as_deref(), other_logs, exported: &exported };
         output.print(&written, |out| written.describe(out))?;
         Ok(ExitCode::SUCCESS)
     }
+
+    /// Also gives how many logs the store has.
+    fn export(&self, client: &Client, log: u8) -> anyhow::Result<(Exported, u8)> {
+        let period = Selection::Period { since: self.since, until: self.until, log };
+        let select = self.run.clone().map_or(period, Selection::Run);
+        let mut export = Export::plan(client, &PlanExport { select, tenant: self.tenant.clone() })?;
+        let disclosure = self.disclose.as_ref().map(|path| of_log(path, log.into()));
+        if let Some(path) = &disclosure {
+            export = export.disclosing(path, Disclose { calls: self.call.clone() });
+        }
+        let logs = export.logs();
+        Ok((write(export, &of_log(&self.output, log.into()))?, logs))
+    }
+}
+
+/// Where a fleet's run-set has the file of one of its logs: `set.tkb`, `set.log-1.tkb`, and so on.
+pub fn of_log(first: &Path, log: usize) -> PathBuf {
+    let extension = first.extension().unwrap_or_default().to_string_lossy();
+    if log == 0 { first.to_owned() } else { first.with_extension(format!("log-{log}.{extension}")) }
 }
 
 /// Writes the bundle behind a progress bar, which shows only on a terminal.
@@ -85,6 +110,14 @@ impl Written<'_> {
         let open = runs.iter().filter(|run| !run.is_final).count();
         let open = if open == 0 { String::new() } else { format!(" ({open} still open)") };
         writeln!(out, "Wrote {}: {records} records of {which}{open}.", self.bundle.display())?;
+        if let [second, .., last] | [second @ last] = &self.other_logs[..] {
+            writeln!(
+                out,
+                "The fleet's other logs are in {} to {}. Keep them beside it.",
+                second.display(),
+                last.display()
+            )?;
+        }
         if let Some((path, items)) = self.disclosure.zip(*disclosed) {
             writeln!(out, "Wrote {}: {items} items of content. Whoever gets it can read them.", path.display())?;
         }

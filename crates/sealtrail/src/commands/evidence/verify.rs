@@ -10,6 +10,7 @@ use sealtrail_evidence::disclosure::Disclosure;
 use sealtrail_evidence::trust::Trust;
 use sealtrail_evidence::verify::{Options, Report, Topic, verify};
 
+use super::export::of_log;
 use crate::output::{Outcome, Output};
 
 #[derive(clap::Args)]
@@ -40,7 +41,10 @@ impl Args {
         let disclosure = disclosure.map_err(|error| (Topic::Disclosure, error))?;
         let bundle = File::open(&self.bundle).with_context(cannot_read(&self.bundle));
         let options = Options { trust: trust.as_ref(), disclosure: disclosure.as_ref(), strict: self.strict };
-        Ok(verify(bundle.map_err(|error| (Topic::Readable, error))?, options))
+        let report = verify(bundle.map_err(|error| (Topic::Readable, error))?, options);
+        let options = Options { disclosure: None, ..options };
+        Ok(report
+            .with_other_logs(self.strict, |log| Some(verify(File::open(of_log(&self.bundle, log)).ok()?, options))))
     }
 }
 

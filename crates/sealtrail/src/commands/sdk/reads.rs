@@ -10,7 +10,7 @@ use sealtrail_evidence::event::RunId;
 use sealtrail_evidence::json::{Mode, canonicalize};
 use sealtrail_protocol::Client;
 use sealtrail_story::explain::{Explained, Sources};
-use sealtrail_trail::{Logs, Reader};
+use sealtrail_story::shipping;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -41,8 +41,7 @@ pub struct Sealing {
 
 /// `None` if nothing has the id.
 pub fn explain(signer: &Client, Explain { id, read }: Explain) -> Result<Option<Explained>> {
-    let logs = Logs::usual(signer.home().root()).and(Logs::at(&read)?);
-    let logs = Reader::new(logs).with_index(signer.home().cache_dir());
+    let logs = shipping::with_usual_logs(signer, &read)?;
     let explained = Sources { signer, logs: &logs, tenant: None }.explain(&id)?;
     match (explained.why_not(&id), explained) {
         (None, explained) => Ok(Some(explained)),

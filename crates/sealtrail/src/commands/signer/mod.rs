@@ -33,7 +33,7 @@ pub enum Command {
     Status,
     /// Check the set-up, with a fix for each problem
     Doctor,
-    /// Run the signer in the foreground, check its store, or replace its key
+    /// Run the signer in the foreground, check or move its store, or replace its key
     #[command(subcommand)]
     Signer(SignerCommand),
 }
@@ -43,7 +43,9 @@ pub enum SignerCommand {
     /// Run the signer in the foreground
     Serve(process::Serve),
     /// Check every record, chain, tree and checkpoint in this home's store
-    Fsck,
+    Fsck(store::Settings),
+    /// Move this home's embedded store to PostgreSQL
+    Migrate(store::Settings),
     /// Sign with a new record key from now on; trust files and older bundles stay good
     RotateKey,
 }
@@ -61,7 +63,8 @@ impl Command {
             Self::Status => process::status(output),
             Self::Doctor => doctor::run(output),
             Self::Signer(SignerCommand::Serve(serve)) => serve.run(output),
-            Self::Signer(SignerCommand::Fsck) => store::fsck(output),
+            Self::Signer(SignerCommand::Fsck(settings)) => store::fsck(settings, output),
+            Self::Signer(SignerCommand::Migrate(settings)) => store::migrate(settings, output),
             Self::Signer(SignerCommand::RotateKey) => store::rotate_key(output),
         }
     }

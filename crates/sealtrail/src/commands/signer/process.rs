@@ -1,17 +1,17 @@
 //! `up`, `down`, `status` and `signer serve`.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use sealtrail_protocol::client::Address;
 use sealtrail_protocol::messages::{GetHealth, Health, Hello, Shutdown};
 use sealtrail_protocol::{Client, ClientError, Home};
-use sealtrail_signer::{Config, Service, is_stopped};
+use sealtrail_signer::{Service, is_stopped};
 use serde_json::json;
 
 use super::halt::describe;
+use super::store::Settings;
 use crate::output::{Outcome, Output, answer};
 
 const STATUS_TIMEOUT: Duration = Duration::from_secs(5);
@@ -19,9 +19,8 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Serve {
-    /// Read the `[signer]` section from this file instead of the home's config.toml
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    settings: Settings,
     /// Also listen here: a socket path, tcp://HOST:PORT or https://HOST:PORT
     #[arg(long, value_name = "ADDRESS")]
     listen: Vec<String>,
@@ -36,11 +35,10 @@ impl Serve {
             // Ctrl-C at the client, or a host that kills the client's process group, must not reach it.
             rustix::process::setsid()?;
         }
-        let mut home = Home::from_env()?;
-        if let Some(file) = self.config {
-            home = home.with_config(file.canonicalize().with_context(|| format!("cannot read `{}`", file.display()))?);
+        if output.is_json() {
+            sealtrail_signer::log_as_json();
         }
-        let mut config = Config::load(&home)?;
+        let (home, mut config) = self.settings.load()?;
         let scheme = if config.tls.is_some() { "https" } else { "tcp" };
         let with_scheme =
             |address: String| if address.contains('/') { address } else { format!("{scheme}://{address}") };

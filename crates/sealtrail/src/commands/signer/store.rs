@@ -1,12 +1,42 @@
-//! `erase`, `signer fsck` and `signer rotate-key`.
+//! `erase`, `signer fsck`, `signer migrate` and `signer rotate-key`.
 
+use std::path::PathBuf;
+
+use anyhow::Context;
 use indicatif::ProgressBar;
 use sealtrail_protocol::Home;
 use sealtrail_protocol::messages::{self, RotateKey};
+use sealtrail_signer::Config;
 use sealtrail_text::printable;
 
 use super::ask;
 use crate::output::{Outcome, Output, answer};
+
+#[derive(clap::Args)]
+pub struct Settings {
+    /// Read the `[signer]` section from this file instead of the home's config.toml
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// A PostgreSQL database that a fleet of signers shares: postgres://USER@HOST/DATABASE
+    #[arg(long, value_name = "URL", env = "SEALTRAIL_STORE", hide_env_values = true)]
+    store: Option<String>,
+    /// The folder of the private keys, which a fleet shares too [default: signer/keys in the home]
+    #[arg(long, value_name = "DIR")]
+    keys: Option<PathBuf>,
+}
+
+impl Settings {
+    pub fn load(self) -> anyhow::Result<(Home, Config)> {
+        let mut home = Home::from_env()?;
+        if let Some(file) = self.config {
+            home = home.with_config(file.canonicalize().with_context(|| format!("cannot read `{}`", file.display()))?);
+        }
+        let mut config = Config::load(&home)?;
+        config.store = self.store.or(config.store);
+        config.keys = self.keys.map(std::path::absolute).transpose()?.or(config.keys);
+        Ok((home, config))
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Erase {
@@ -29,13 +59,19 @@ impl Erase {
     }
 }
 
-pub fn fsck(output: Output) -> Outcome {
-    let bar = ProgressBar::no_length();
-    let report = sealtrail_signer::fsck(&Home::from_env()?, |done, total| {
-        bar.set_length(total);
-        bar.set_position(done);
+pub fn migrate(settings: Settings, output: Output) -> Outcome {
+    let (home, config) = settings.load()?;
+    let records = with_progress(|progress| sealtrail_signer::migrate(&home, &config, progress))?;
+    output.print(&serde_json::json!({ "records": records }), |out| {
+        writeln!(out, "Moved {records} records. This home now uses PostgreSQL, and its trust files stay good.")?;
+        writeln!(out, "`erase` does not reach signer/store.db any more, so delete that once `signer fsck` passes.")
     })?;
-    bar.finish_and_clear();
+    answer(true)
+}
+
+pub fn fsck(settings: Settings, output: Output) -> Outcome {
+    let (home, config) = settings.load()?;
+    let report = with_progress(|progress| sealtrail_signer::fsck(&home, &config, progress))?;
     output.print(&report, |out| {
         report.problems.iter().try_for_each(|problem| writeln!(out, "{}", printable(problem)))?;
         let verdict = if report.problems.is_empty() {
@@ -52,4 +88,15 @@ pub fn rotate_key(output: Output) -> Outcome {
     ask(output, &RotateKey {}, |out, keys| {
         writeln!(out, "Records are now signed by {}.\nRetired {}.", keys.kid, keys.retired)
     })
+}
+
+/// `work` reports how much is done, and of how much.
+fn with_progress<T>(work: impl FnOnce(&mut dyn FnMut(u64, u64)) -> T) -> T {
+    let bar = ProgressBar::no_length();
+    let output = work(&mut |done, total| {
+        bar.set_length(total);
+        bar.set_position(done);
+    });
+    bar.finish_and_clear();
+    output
 }

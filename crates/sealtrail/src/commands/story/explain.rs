@@ -10,8 +10,8 @@ use sealtrail_narrative::render::{Terminal, markdown};
 use sealtrail_narrative::{Material, Story, Subject, Telling};
 use sealtrail_protocol::Client;
 use sealtrail_story::explain::{Explained, Sources};
+use sealtrail_story::shipping;
 use sealtrail_text::printable;
-use sealtrail_trail::{Logs, Reader};
 
 use super::runs::write_table;
 use crate::output::{Outcome, Output, answer, warn};
@@ -55,8 +55,7 @@ impl Explain {
 
     fn of_id(&self) -> anyhow::Result<Explained> {
         let signer = Client::from_env()?;
-        let logs = Logs::usual(signer.home().root()).and(Logs::at(&self.read)?);
-        let logs = Reader::new(logs).with_index(signer.home().cache_dir());
+        let logs = shipping::with_usual_logs(&signer, &self.read)?;
         Ok(Sources { signer: &signer, logs: &logs, tenant: None }.explain(&self.id)?)
     }
 

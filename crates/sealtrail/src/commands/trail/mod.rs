@@ -6,6 +6,7 @@ mod get;
 mod mark;
 mod mcp;
 mod otel;
+mod ship;
 mod stats;
 mod used;
 
@@ -42,6 +43,8 @@ pub enum Trail {
     Check(Paths),
     /// Build the index now; queries also do so by themselves
     Index(Paths),
+    /// Copy new entries into the signer's store, so that stories on other machines have them
+    Ship(ship::Ship),
 }
 
 #[derive(clap::Args)]
@@ -60,6 +63,7 @@ impl Command {
             Self::Trail(Trail::Used(command)) => command.run(output),
             Self::Trail(Trail::Check(paths)) => check::run(&paths, output),
             Self::Trail(Trail::Index(paths)) => index(&paths, output),
+            Self::Trail(Trail::Ship(command)) => command.run(output),
             Self::Mcp(command) => command.run(output),
             Self::Otel(command) => command.run(output),
         }

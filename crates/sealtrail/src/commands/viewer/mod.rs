@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use sealtrail_capture::http::Listener;
 use sealtrail_protocol::Client;
+use sealtrail_story::shipping;
 use sealtrail_trail::{Logs, Reader};
 use sealtrail_viewer::{Bundle, PublicUrl, Records, Source, Viewer};
 
@@ -69,7 +70,10 @@ impl View {
             ensure!(paths.len() == 1, "a bundle is shown alone: `sealtrail view FILE.tkb [--trust FILE]`");
             return self.bundle(&paths[0]);
         }
-        let (signer, named) = (Client::from_env()?, Logs::at(&paths)?);
+        let signer = Client::from_env()?;
+        // The pages say what is wrong with the signer.
+        let _ = shipping::fetch(&signer.clone().without_starting());
+        let named = Logs::at(&paths)?.and(shipping::copies(signer.home()));
         let reader = |logs| Reader::new(logs).with_index(signer.home().cache_dir());
         let (logs, named_logs) = (reader(Logs::usual(signer.home().root()).and(named.clone())), reader(named));
         if !paths.is_empty() {

@@ -6,12 +6,13 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 use sealtrail_evidence::Hash;
 use sealtrail_evidence::event::RunId;
-use sealtrail_evidence::merkle::{Frontier, leaf_hash};
-use sealtrail_protocol::messages::RunState;
 
 use super::schema::connect;
-use super::{Fact, LOWEST_STORED_LEVEL, Record, RunNumber, RunRow, Store, StoreError, Tree};
+use super::{OwnTurn, Sqlite};
 use crate::content::RunSecret;
+use crate::store::backend::VisitFact;
+use crate::store::rows::run_state;
+use crate::store::{Backend, LogNumber, Position, Record, Result, RunNumber, RunRow, StoreError, Turn, past, signed};
 
 /// `positions` covers whole blocks of this many records. The rest of a run is found by a scan of the last block.
 pub(super) const POSITIONS_BLOCK: u64 = 512;
@@ -20,27 +21,31 @@ pub(super) const RUN_SEQS: &str = "SELECT seq FROM positions WHERE run = ?1 AND 
     UNION ALL SELECT seq FROM records WHERE seq >= ?4 AND run = ?1 AND run_seq >= ?2 AND run_seq < ?3";
 const RUN_COLUMNS: &str = "SELECT number, tenant, run_id, state, origin, secret FROM runs JOIN secrets ON run = number";
 const MOST_IDLE_READERS: usize = 4;
-const PAGE: u64 = 2000;
 
-type Result<T> = std::result::Result<T, StoreError>;
-
-impl Store {
-    /// The number of records, which is the next `seq`.
-    pub fn size(&self) -> Result<u64> {
-        self.reading(|connection| Ok(size(connection)?))
+impl Backend for Sqlite {
+    fn is_fleet(&self) -> bool {
+        false
     }
 
-    pub fn records(&self, seqs: Range<u64>) -> Result<Vec<Record>> {
+    fn log_ids(&self) -> &[String] {
+        &self.log_id
+    }
+
+    fn sizes(&self) -> Result<Vec<u64>> {
+        self.reading(|connection| Ok(vec![size(connection)?]))
+    }
+
+    fn log_records(&self, _: LogNumber, seqs: Range<u64>) -> Result<Vec<Record>> {
         self.rows("SELECT * FROM records WHERE seq >= ? AND seq < ?", (signed(seqs.start), signed(seqs.end)), |row| {
             self.record_in(row)
         })
     }
 
-    pub fn record(&self, seq: u64) -> Result<Record> {
-        self.records(seq..seq + 1)?.pop().ok_or_else(|| StoreError::damaged(format_args!("record {seq} is missing")))
+    fn record_at(&self, position: Position) -> Result<Option<Record>> {
+        Ok(self.log_records(0, position..position.saturating_add(1))?.pop())
     }
 
-    pub fn run_records(&self, run: RunNumber, run_seqs: Range<u64>) -> Result<Vec<Record>> {
+    fn run_records(&self, run: RunNumber, run_seqs: Range<u64>) -> Result<Vec<Record>> {
         // Read first: `positions` only grows, so the two parts may overlap but leave no hole.
         let positioned = self.reading(|connection| Ok(positioned(connection)?))?;
         let sql = format!("SELECT * FROM records WHERE seq IN ({RUN_SEQS}) ORDER BY seq");
@@ -49,113 +54,85 @@ impl Store {
         })
     }
 
-    /// Visits a whole run in order, a page at a time.
-    pub fn each_run_record(&self, run: RunNumber, mut visit: impl FnMut(Record) -> Result<()>) -> Result<()> {
-        for start in (0..).step_by(PAGE as usize) {
-            let page = self.run_records(run, start..start + PAGE)?;
-            let is_last = (page.len() as u64) < PAGE;
-            page.into_iter().try_for_each(&mut visit)?;
-            if is_last {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    pub fn run(&self, tenant: &str, run_id: &RunId) -> Result<Option<RunRow>> {
+    fn run(&self, tenant: &str, run_id: &RunId) -> Result<Option<RunRow>> {
         Ok(self.rows(&format!("{RUN_COLUMNS} WHERE run_id = ? AND tenant = ?"), (&**run_id, tenant), run_in)?.pop())
     }
 
-    pub fn run_numbered(&self, number: RunNumber) -> Result<RunRow> {
-        let run = self.rows(&format!("{RUN_COLUMNS} WHERE number = ?"), [number as i64], run_in)?.pop();
-        run.ok_or_else(|| StoreError::damaged(format_args!("the run that begins at record {number} is missing")))
+    fn run_at(&self, number: RunNumber) -> Result<Option<RunRow>> {
+        Ok(self.rows(&format!("{RUN_COLUMNS} WHERE number = ?"), [number as i64], run_in)?.pop())
     }
 
-    /// In order of their ids, so that an exact match comes first.
-    pub fn runs_starting_with(&self, prefix: &str, tenant: Option<&str>, limit: usize) -> Result<Vec<RunRow>> {
+    fn runs_starting_with(&self, prefix: &str, tenant: Option<&str>, limit: usize) -> Result<Vec<RunRow>> {
         let sql = format!(
             "{RUN_COLUMNS} WHERE run_id >= ?1 AND run_id < ?1 || '~' AND tenant = coalesce(?2, tenant) ORDER BY run_id LIMIT ?3"
         );
         self.rows(&sql, (prefix, tenant, limit as i64), run_in)
     }
 
-    pub fn unfinished_runs(&self) -> Result<Vec<RunRow>> {
+    fn unfinished_runs(&self, _: LogNumber) -> Result<Vec<RunRow>> {
         self.rows(&format!("{RUN_COLUMNS} WHERE state < 2"), [], run_in)
     }
 
-    /// Sealed under its run's secret.
-    pub fn content(&self, seq: u64) -> Result<Option<Vec<u8>>> {
-        Ok(self.rows("SELECT sealed FROM content WHERE seq = ?", [seq as i64], |row| Ok(row.get(0)?))?.pop())
+    fn content(&self, position: Position) -> Result<Option<Vec<u8>>> {
+        Ok(self.rows("SELECT sealed FROM content WHERE seq = ?", [position as i64], |row| Ok(row.get(0)?))?.pop())
     }
 
-    /// The hash of a perfect subtree, as [`sealtrail_evidence::merkle`] asks for it.
-    pub fn node(&self, tree: Tree<'_>, level: u8, index: u64) -> Result<Hash> {
-        let missing = || StoreError::damaged(format_args!("tree node {level}/{index} is missing"));
-        let tenant = match tree {
-            Tree::Registry { tenant } => tenant,
-            Tree::Records if level >= LOWEST_STORED_LEVEL => "",
-            Tree::Records => {
-                let mut subtree = Frontier::default();
-                for record in self.records(index << level..(index + 1) << level)? {
-                    subtree.push(leaf_hash(&record.hash().0), |_, _, _| ());
-                }
-                return (subtree.size() == 1 << level).then(|| subtree.root()).ok_or_else(missing);
-            }
-        };
+    fn stored_node(&self, _: LogNumber, tenant: &str, level: u8, index: u64) -> Result<Option<Hash>> {
         let sql = "SELECT hash FROM nodes WHERE tenant = ? AND level = ? AND at = ?";
-        self.rows(sql, (tenant, level, index as i64), |row| Ok(Hash(row.get(0)?)))?.pop().ok_or_else(missing)
+        Ok(self.rows(sql, (tenant, level, index as i64), |row| Ok(Hash(row.get(0)?)))?.pop())
     }
 
-    pub fn registry_size(&self, tenant: &str) -> Result<u64> {
+    fn registry_size(&self, _: LogNumber, tenant: &str) -> Result<u64> {
         let last = self.rows("SELECT at FROM leaves WHERE tenant = ? ORDER BY at DESC LIMIT 1", [tenant], |row| {
             unsigned(row, 0)
         })?;
         Ok(last.first().map_or(0, |last| last + 1))
     }
 
-    pub fn registry_leaves(&self, tenant: &str, range: Range<u64>) -> Result<Vec<Vec<u8>>> {
+    fn registry_leaves(&self, _: LogNumber, tenant: &str, range: Range<u64>) -> Result<Vec<Vec<u8>>> {
         let sql = "SELECT leaf FROM leaves WHERE tenant = ? AND at >= ? AND at < ? ORDER BY at";
         self.rows(sql, (tenant, signed(range.start), signed(range.end)), |row| Ok(row.get(0)?))
     }
 
-    pub fn tenants(&self) -> Result<Vec<String>> {
+    fn tenants_in(&self, _: Option<LogNumber>) -> Result<Vec<String>> {
         self.rows("SELECT DISTINCT tenant FROM leaves", [], |row| Ok(row.get(0)?))
     }
 
-    pub fn fact<F: Fact>(&self, key: &str) -> Result<Option<F>> {
-        let found = self.rows("SELECT json FROM facts WHERE space = ? AND key = ?", (F::SPACE, key), fact_in)?;
-        Ok(found.into_iter().find(is_current))
+    fn fact_json(&self, space: &str, key: &str) -> Result<Option<String>> {
+        Ok(self.rows("SELECT json FROM facts WHERE space = ? AND key = ?", (space, key), |row| Ok(row.get(0)?))?.pop())
     }
 
-    pub fn facts_starting_with<F: Fact>(&self, prefix: &str, limit: usize) -> Result<Vec<F>> {
-        let sql = "SELECT json FROM facts WHERE space = ?1 AND key >= ?2 AND key < ?2 || '~' ORDER BY key LIMIT ?3";
-        Ok(self.rows(sql, (F::SPACE, prefix, limit as i64), fact_in)?.into_iter().filter(is_current).collect())
+    fn fact_json_starting_with(&self, space: &str, prefix: &str, limit: usize) -> Result<Vec<String>> {
+        let sql = "SELECT json FROM facts WHERE space = ? AND key >= ? AND key < ? ORDER BY key LIMIT ?";
+        self.rows(sql, (space, prefix, past(prefix), signed(limit as u64)), |row| Ok(row.get(0)?))
     }
 
-    /// The facts that `wanted` accepts, the last changed first.
-    pub fn newest_facts<F: Fact>(
-        &self,
-        only_open: bool,
-        limit: usize,
-        mut wanted: impl FnMut(&F) -> bool,
-    ) -> Result<Vec<F>> {
+    fn each_newest_fact(&self, space: &str, only_open: bool, visit: VisitFact<'_>) -> Result<()> {
         let sql = match only_open {
             true => "SELECT json FROM facts INDEXED BY open_facts WHERE space = ? AND is_open ORDER BY at DESC",
             false => "SELECT json FROM facts WHERE space = ? ORDER BY at DESC",
         };
-        let mut facts = Vec::new();
-        self.each_row(sql, [F::SPACE], |row| {
-            if facts.len() >= limit {
-                return Ok(ControlFlow::Break(()));
-            }
-            facts.extend(Some(fact_in(row)?).filter(|fact| is_current(fact) && wanted(fact)));
-            Ok(ControlFlow::Continue(()))
-        })?;
-        Ok(facts)
+        self.each_row(sql, [space], |row| visit(&row.get::<_, String>(0)?))
     }
 
-    /// What is wrong with the file itself, and with the tables that only point into `records`.
-    pub fn structural_problems(&self) -> Result<Vec<String>> {
+    fn begin(&self, _: &[(LogNumber, Option<(u64, Hash)>)]) -> Result<Box<dyn Turn + '_>> {
+        Ok(Box::new(OwnTurn(self)))
+    }
+
+    fn erase(&self, run: RunNumber) -> Result<usize> {
+        self.erase_run(run)
+    }
+
+    fn prune(&self, now: Timestamp, keep_since: Timestamp, most_bytes: u64) -> Result<bool> {
+        self.prune_some(now, keep_since, most_bytes)
+    }
+
+    fn tidy(&self) {
+        // A reader that is still at work may keep the journal.
+        let _ = self.empty_journal();
+    }
+
+    fn structural_problems(&self) -> Result<Vec<String>> {
         let sql = format!(
             "SELECT integrity_check FROM pragma_integrity_check WHERE integrity_check != 'ok'
              UNION ALL SELECT 'record ' || seq || ' cannot be found from its run' FROM records AS record
@@ -165,17 +142,32 @@ impl Store {
         );
         self.rows(&sql, [], |row| Ok(row.get(0)?))
     }
+}
 
+impl Sqlite {
     fn record_in(&self, row: &Row<'_>) -> Result<Record> {
         let seq = unsigned(row, 0)?;
         let event = row.get_ref(3)?.as_blob().ok().and_then(|packed| self.codec.decompress(packed));
         let (event, signature) = event
             .zip(row.get(4).ok())
             .ok_or_else(|| StoreError::damaged(format_args!("record {seq} is unreadable")))?;
-        Ok(Record { seq, run: unsigned(row, 1)?, run_seq: unsigned(row, 2)?, event, signature, answer: row.get(5)? })
+        Ok(Record {
+            position: seq,
+            seq,
+            run: unsigned(row, 1)?,
+            run_seq: unsigned(row, 2)?,
+            event,
+            signature,
+            answer: row.get(5)?,
+        })
     }
 
-    fn rows<T>(&self, sql: &str, params: impl Params, mut read: impl FnMut(&Row<'_>) -> Result<T>) -> Result<Vec<T>> {
+    pub(super) fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        mut read: impl FnMut(&Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut rows = Vec::new();
         self.each_row(sql, params, |row| {
             rows.push(read(row)?);
@@ -225,34 +217,17 @@ fn size(connection: &Connection) -> rusqlite::Result<u64> {
 }
 
 fn run_in(row: &Row<'_>) -> Result<RunRow> {
-    let state = match row.get(3)? {
-        0 => RunState::Open,
-        1 => RunState::Closing,
-        _ => RunState::Closed,
-    };
     let secret = Some(RunSecret(row.get(5)?)).filter(|secret| secret.0 != [0; 32]);
     Ok(RunRow {
         number: unsigned(row, 0)?,
         tenant: row.get(1)?,
         run_id: RunId(row.get(2)?),
-        state,
+        state: run_state(row.get(3)?),
         origin: row.get(4)?,
         secret,
     })
 }
 
-fn fact_in<F: Fact>(row: &Row<'_>) -> Result<F> {
-    Ok(serde_json::from_str(&row.get::<_, String>(0)?)?)
-}
-
-fn is_current<F: Fact>(fact: &F) -> bool {
-    fact.expires().is_none_or(|expires| Timestamp::now() < expires)
-}
-
-fn unsigned(row: &Row<'_>, column: usize) -> Result<u64> {
+pub(super) fn unsigned(row: &Row<'_>, column: usize) -> Result<u64> {
     Ok(row.get::<_, i64>(column)? as u64)
-}
-
-fn signed(number: u64) -> i64 {
-    number.try_into().unwrap_or(i64::MAX)
 }

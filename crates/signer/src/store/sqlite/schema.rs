@@ -8,12 +8,13 @@ use std::time::Duration;
 use rusqlite::{Connection, OpenFlags};
 use sealtrail_protocol::random;
 
-use super::codec::Codec;
-use super::{Store, StoreError};
+use super::Sqlite;
+use crate::store::StoreError;
+use crate::store::codec::Codec;
 
 const FORMAT_VERSION: i64 = 1;
 
-impl Store {
+impl Sqlite {
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         // SQLite gives its other files the mode of this one.
         File::options()
@@ -23,10 +24,6 @@ impl Store {
             .open(path)
             .map_err(|error| StoreError::file(path, error))?;
         Self::open_existing(path).map_err(|error| StoreError::file(path, error))
-    }
-
-    pub fn log_id(&self) -> &str {
-        &self.log_id
     }
 
     fn open_existing(path: &Path) -> Result<Self, StoreError> {
@@ -48,7 +45,7 @@ impl Store {
             writer.query_one("SELECT id, dictionary FROM log", [], |row| row.try_into())?;
         Ok(Self {
             path: path.to_owned(),
-            log_id,
+            log_id: [log_id],
             codec: Codec::new(&dictionary),
             writer: writer.into(),
             readers: Vec::new().into(),
@@ -67,8 +64,8 @@ pub(super) fn connect(path: &Path) -> rusqlite::Result<Connection> {
 fn create(connection: &mut Connection) -> rusqlite::Result<()> {
     let transaction = connection.transaction()?;
     transaction.execute_batch(include_str!("schema.sql"))?;
-    let log_id = hex::encode(random::<16>());
-    transaction.execute("INSERT INTO log VALUES (?, ?)", (&log_id, Codec::new_dictionary(&log_id)))?;
+    let log_ids = [hex::encode(random::<16>())];
+    transaction.execute("INSERT INTO log VALUES (?, ?)", (&log_ids[0], Codec::new_dictionary(&log_ids)))?;
     transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
     transaction.commit()
 }

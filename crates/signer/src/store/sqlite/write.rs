@@ -4,27 +4,26 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 use sealtrail_protocol::messages::RunState;
 
+use super::Sqlite;
 use super::read::{POSITIONS_BLOCK, RUN_SEQS, positioned};
-use super::{Batch, RunNumber, Store, StoreError};
+use crate::store::{Batch, ContentRow, RunNumber, StoreError};
 
 /// Keeps one round of pruning from holding up calls.
 const MOST_ROWS_PRUNED: i64 = 2000;
 
-impl Store {
-    /// Returns once the batch is on disk. After an error, it may or may not be.
-    pub fn commit(&self, batch: &Batch, now: Timestamp) -> Result<(), StoreError> {
+impl Sqlite {
+    pub(super) fn commit(&self, batch: &Batch) -> Result<(), StoreError> {
         let mut writer = self.writer.lock();
         let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
         self.insert_records(&transaction, batch)?;
-        write_runs(&transaction, batch, now)?;
-        write_content(&transaction, batch, now)?;
+        write_runs(&transaction, batch)?;
+        write_content(&transaction, batch)?;
         write_trees(&transaction, batch)?;
         write_facts(&transaction, batch)?;
         Ok(transaction.commit()?)
     }
 
-    /// Destroys a closed run's secret and content, and says how many items that was.
-    pub fn erase(&self, run: RunNumber) -> Result<usize, StoreError> {
+    pub(super) fn erase_run(&self, run: RunNumber) -> Result<usize, StoreError> {
         let mut writer = self.writer.lock();
         let transaction = writer.transaction()?;
         let items = delete_content(&transaction, run)?;
@@ -35,15 +34,19 @@ impl Store {
     }
 
     /// The write-ahead log holds old versions of pages until this moves it into the database.
-    pub fn empty_journal(&self) -> Result<(), StoreError> {
+    pub(super) fn empty_journal(&self) -> Result<(), StoreError> {
         match self.writer.lock().query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
             false => Ok(()),
             true => Err(StoreError("a long read is holding the store's journal; try again".to_owned())),
         }
     }
 
-    /// Drops some expired facts, and the oldest content and secrets beyond the limits. True if there may be more.
-    pub fn prune(&self, now: Timestamp, keep_since: Timestamp, most_bytes: u64) -> Result<bool, StoreError> {
+    pub(super) fn prune_some(
+        &self,
+        now: Timestamp,
+        keep_since: Timestamp,
+        most_bytes: u64,
+    ) -> Result<bool, StoreError> {
         let mut writer = self.writer.lock();
         let transaction = writer.transaction()?;
         let facts = transaction.execute(
@@ -90,28 +93,28 @@ impl Store {
     }
 }
 
-fn write_runs(connection: &Connection, batch: &Batch, now: Timestamp) -> rusqlite::Result<()> {
+fn write_runs(connection: &Connection, batch: &Batch) -> rusqlite::Result<()> {
     for run in &batch.new_runs {
         let row = (run.number as i64, &run.tenant, &*run.run_id, run.state as u8, &run.origin);
         connection.prepare_cached("INSERT INTO runs VALUES (?, ?, ?, ?, ?, NULL)")?.execute(row)?;
         let secret = run.secret.map_or([0; 32], |secret| secret.0);
         connection.prepare_cached("INSERT INTO secrets VALUES (?, ?)")?.execute((run.number as i64, secret))?;
     }
-    for (run, state) in &batch.run_states {
-        let closed_at = (*state == RunState::Closed).then(|| now.as_second());
+    for (run, state, at) in &batch.run_states {
+        let closed_at = (*state == RunState::Closed).then(|| at.as_second());
         let sql = "UPDATE runs SET state = ?, salted_since = ? WHERE number = ?";
         connection.prepare_cached(sql)?.execute((*state as u8, closed_at, *run as i64))?;
     }
     Ok(())
 }
 
-fn write_content(connection: &Connection, batch: &Batch, now: Timestamp) -> rusqlite::Result<()> {
+fn write_content(connection: &Connection, batch: &Batch) -> rusqlite::Result<()> {
     if !batch.content.is_empty() {
         let mut total = content_total(connection)?;
         let mut insert = connection.prepare_cached("INSERT INTO content VALUES (?, ?, ?, ?)")?;
-        for (seq, sealed) in &batch.content {
+        for ContentRow { position, at, sealed } in &batch.content {
             total += sealed.len() as i64;
-            insert.execute((*seq as i64, now.as_second(), total, sealed))?;
+            insert.execute((*position as i64, at.as_second(), total, sealed))?;
         }
     }
     batch.forgotten_content.iter().try_for_each(|run| delete_content(connection, *run).map(drop))

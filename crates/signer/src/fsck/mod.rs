@@ -1,4 +1,6 @@
-//! Reads the whole store and checks it against itself: signatures, both chains, trees, checkpoint and run table.
+//! Reads the whole store and checks it against itself: signatures, both chains, trees, checkpoints, runs and content.
+
+mod facts;
 
 use std::collections::HashMap;
 
@@ -11,11 +13,13 @@ use sealtrail_protocol::Home;
 use sealtrail_protocol::messages::RunState;
 use serde::Serialize;
 
-use crate::ServiceError;
+use self::facts::Promised;
+use crate::content::RunSecret;
+use crate::export::disclosed_item;
 use crate::keys::Keys;
 use crate::log::{LastCheckpoint, SINGLETON};
-use crate::service::{open_store, store_file};
-use crate::store::{LOWEST_STORED_LEVEL, Record, RunNumber, Store, StoreError, Tree};
+use crate::store::{LOWEST_STORED_LEVEL, OneLog, Record, RunNumber, StoreError, Tree};
+use crate::{Config, ServiceError, storage};
 
 const PAGE: u64 = 2000;
 const MOST_PROBLEMS: usize = 100;
@@ -29,37 +33,40 @@ pub struct FsckReport {
 }
 
 struct Walk<'a> {
-    store: &'a Store,
-    report: FsckReport,
+    store: OneLog<'a>,
+    report: &'a mut FsckReport,
+    promised: &'a mut Promised,
     /// `None` after a record that could not be read.
     head: Option<Hash>,
     tree: Frontier,
     key: Option<PublicKey>,
     /// The next `run_seq` and the last hash of each unfinished run.
     runs: HashMap<RunNumber, (u64, Hash)>,
+    secrets: HashMap<RunNumber, RunSecret>,
 }
 
 /// Needs no signer, and is safe beside a running one. `progress` gets the records done and their total.
-pub fn fsck(home: &Home, mut progress: impl FnMut(u64, u64)) -> Result<FsckReport, ServiceError> {
-    if !store_file(home).exists() {
-        return Err(StoreError::file(&store_file(home), "no signer has run on this home").into());
+pub fn fsck(home: &Home, config: &Config, mut progress: impl FnMut(u64, u64)) -> Result<FsckReport, ServiceError> {
+    let (store, keys) = storage::open(home, config, false)?;
+    let (mut report, mut promised, total) = (FsckReport::default(), Promised::default(), store.size()?);
+    for log in store.logs() {
+        // In this order, so that the checkpoint covers nothing past `size`.
+        let (checkpoint, size) = (log.fact::<LastCheckpoint>(SINGLETON)?, log.size()?);
+        let (tree, runs, secrets, head) = (Frontier::default(), HashMap::new(), HashMap::new(), Some(Hash::ZERO));
+        let mut walk =
+            Walk { store: log, report: &mut report, promised: &mut promised, head, tree, key: None, runs, secrets };
+        for start in (0..size).step_by(PAGE as usize) {
+            walk.check_page(start, size.min(start + PAGE));
+            progress(walk.report.records, total);
+        }
+        let registries = log.tenants()?.into_iter().map(|tenant| check_registry(log, &tenant));
+        let checked = registries.chain([check_checkpoint(log, &keys, checkpoint)]);
+        report.problems.extend(checked.filter_map(Result::err).map(|error| error.0));
     }
-    let (store, keys) = open_store(home)?;
-    // In this order, so that the checkpoint covers nothing past `size`.
-    let (checkpoint, size) = (store.fact::<LastCheckpoint>(SINGLETON)?, store.size()?);
-    let (report, tree, runs) = Default::default();
-    let mut walk = Walk { store: &store, report, head: Some(Hash::ZERO), tree, key: None, runs };
-    for start in (0..size).step_by(PAGE as usize) {
-        walk.check_page(start, size.min(start + PAGE));
-        progress(walk.report.records, size);
-    }
-    let mut problems = walk.report.problems;
-    problems.extend(check_checkpoint(&store, &keys, checkpoint).err().map(|error| error.0));
-    problems
-        .extend(store.tenants()?.iter().filter_map(|tenant| check_registry(&store, tenant).err().map(|error| error.0)));
-    problems.extend(store.structural_problems()?);
-    problems.truncate(MOST_PROBLEMS);
-    Ok(FsckReport { problems, ..walk.report })
+    report.problems.extend(promised.problems(&store));
+    report.problems.extend(store.structural_problems()?);
+    report.problems.truncate(MOST_PROBLEMS);
+    Ok(report)
 }
 
 impl Walk<'_> {
@@ -87,12 +94,13 @@ impl Walk<'_> {
             self.note(seq, "does not match its signature");
         }
         if event.seq != seq
-            || event.log_id != self.store.log_id()
+            || event.log_id != self.store.id()
             || self.head.replace(hash).is_some_and(|head| head != event.prev_hash)
         {
             self.note(seq, "does not follow the record before it");
         }
-        let expected = if record.run == seq { Some((0, Hash::ZERO)) } else { self.runs.remove(&record.run) };
+        let expected =
+            if record.run == record.position { Some((0, Hash::ZERO)) } else { self.runs.remove(&record.run) };
         if expected != Some((event.run_seq, event.run_prev_hash)) || record.run_seq != event.run_seq {
             self.note(seq, &format!("does not follow in its run `{}`", event.run_id));
         }
@@ -102,7 +110,8 @@ impl Walk<'_> {
         }
         self.report.runs += u64::from(matches!(event.body, Body::RunRegistered(_)));
         if event.run_seq == 0 || is_final {
-            let row = self.store.run_numbered(record.run);
+            let row = self.store.store.run_numbered(record.run);
+            self.secrets.extend(row.as_ref().ok().and_then(|row| row.secret).map(|secret| (record.run, secret)));
             if !row.is_ok_and(|row| {
                 (&row.tenant, &row.run_id) == (&event.tenant, &event.run_id)
                     && (!is_final || row.state == RunState::Closed)
@@ -110,7 +119,24 @@ impl Walk<'_> {
                 self.note(seq, &format!("disagrees with the table of runs about `{}`", event.run_id));
             }
         }
+        self.check_content(record, event);
+        if is_final {
+            self.secrets.remove(&record.run);
+        }
+        self.promised.observe(event);
         self.check_tree(seq, hash);
+    }
+
+    /// Content may be gone, by pruning or erasure, but what is there must be what was signed.
+    fn check_content(&mut self, record: &Record, event: &Event) {
+        let Some(secret) = self.secrets.get(&record.run) else { return };
+        let Ok(Some(sealed)) = self.store.store.content(record.position) else { return };
+        let is_sound = secret.open(sealed).is_some_and(|content| {
+            content.cut || disclosed_item(secret, event, content.json).is_none_or(|(_, matches)| matches)
+        });
+        if !is_sound {
+            self.note(record.seq, "has content that is not what it commits to");
+        }
     }
 
     /// After the first problem every later node would differ too, which says nothing new.
@@ -127,13 +153,13 @@ impl Walk<'_> {
 
     fn note(&mut self, seq: u64, problem: &str) {
         if self.report.problems.len() < MOST_PROBLEMS {
-            self.report.problems.push(format!("record {seq} {problem}"));
+            self.report.problems.push(format!("record {seq}{} {problem}", self.store.suffix()));
         }
     }
 }
 
-fn check_checkpoint(store: &Store, keys: &Keys, stored: Option<LastCheckpoint>) -> Result<(), StoreError> {
-    let wrong = |what: &str| StoreError(format!("the last checkpoint {what}"));
+fn check_checkpoint(store: OneLog<'_>, keys: &Keys, stored: Option<LastCheckpoint>) -> Result<(), StoreError> {
+    let wrong = |what: &str| StoreError(format!("the last checkpoint{} {what}", store.suffix()));
     let Some(stored) = stored else { return if store.size()? == 0 { Ok(()) } else { Err(wrong("is missing")) } };
     let note = Note::parse(stored.note.as_bytes()).map_err(|_| wrong("is unreadable"))?;
     if !note.signed_by(&VerifierKey::new(&note.checkpoint.origin, Role::Log, keys.log.public())).unwrap_or(false) {
@@ -146,7 +172,8 @@ fn check_checkpoint(store: &Store, keys: &Keys, stored: Option<LastCheckpoint>) 
     }
 }
 
-fn check_registry(store: &Store, tenant: &str) -> Result<(), StoreError> {
+fn check_registry(store: OneLog<'_>, tenant: &str) -> Result<(), StoreError> {
+    let missing = |at| StoreError(format!("leaf {at} of the registry of `{tenant}`{} is missing", store.suffix()));
     let (size, mut tree) = (store.registry_size(tenant)?, Frontier::default());
     for start in (0..size).step_by(PAGE as usize) {
         for bytes in store.registry_leaves(tenant, start..size.min(start + PAGE))? {
@@ -158,10 +185,16 @@ fn check_registry(store: &Store, tenant: &str) -> Result<(), StoreError> {
             });
             if !is_sound {
                 return Err(StoreError(format!(
-                    "leaf {at} of the registry of `{tenant}` does not match its record or its tree"
+                    "leaf {at} of the registry of `{tenant}`{} does not match its record or its tree",
+                    store.suffix()
                 )));
             }
         }
     }
-    Ok(())
+    match store.node(Tree::Registry { tenant }, 0, size) {
+        // The tree still has a leaf that the table has lost.
+        Ok(_) if store.registry_size(tenant)? == size => Err(missing(size)),
+        _ if tree.size() < size => Err(missing(tree.size())),
+        _ => Ok(()),
+    }
 }
