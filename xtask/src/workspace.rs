@@ -90,6 +90,11 @@ pub fn python(packages: &[&str]) -> Result<PathBuf> {
     Ok(folder.join("bin"))
 }
 
+/// Where Node is, for trials that run without a `PATH`.
+pub fn node() -> Result<PathBuf> {
+    output(Command::new("node").args(["--print", "process.execPath"])).map(PathBuf::from)
+}
+
 /// A folder whose `node_modules` has these pinned packages.
 pub fn npm(packages: &[&str]) -> Result<PathBuf> {
     installed("npm", packages, |folder| {

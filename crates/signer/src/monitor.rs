@@ -60,7 +60,7 @@ pub fn metrics(signer: &Signer) -> String {
     let mut text = String::new();
     let mut describe = |name: &str, kind: &str, help: &str, samples: &[(String, f64)]| {
         let _ = writeln!(text, "# HELP sealtrail_{name} {help}\n# TYPE sealtrail_{name} {kind}");
-        samples.iter().for_each(|(suffix, value)| drop(writeln!(text, "sealtrail_{name}{suffix} {value}")));
+        text.extend(samples.iter().map(|(suffix, value)| format!("sealtrail_{name}{suffix} {value}\n")));
     };
     let seconds = |microseconds: u64| microseconds as f64 / 1e6;
     let bounds = BUCKET_MICROSECONDS.map(|bound| seconds(bound).to_string()).into_iter().chain(["+Inf".to_owned()]);

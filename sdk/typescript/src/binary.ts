@@ -1,13 +1,13 @@
 // Finds the binary that was installed with this package.
 
-import { load } from "./builtins.js";
+import { modules } from "./builtins.js";
 import { SealtrailError } from "./errors.js";
 
 /** `$SEALTRAIL_BINARY`, else the one in this platform's package. `PATH` is never searched. */
 export function binaryPath(): string {
   const name = `@sealtrail/${process.platform}-${process.arch}`;
   try {
-    return process.env.SEALTRAIL_BINARY || load.resolve(`${name}/sealtrail`);
+    return process.env.SEALTRAIL_BINARY || modules().createRequire(import.meta.url).resolve(`${name}/sealtrail`);
   } catch (cause) {
     throw new SealtrailError(`the binary is missing; install ${name}, or set SEALTRAIL_BINARY to its path`, { cause });
   }

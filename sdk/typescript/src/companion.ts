@@ -24,9 +24,7 @@ export class Companion {
     const environment = { ...process.env, ...(signer && { SEALTRAIL_SIGNER: signer }) };
     const isSetting = ([name]: [string, unknown]) => /^(HOME$|SEALTRAIL_(HOME|BINARY|SIGNER))/.test(name);
     const key = JSON.stringify(Object.entries(environment).filter(isSetting));
-    const companion = companions.get(key) ?? new Companion(environment);
-    companions.set(key, companion);
-    return companion;
+    return companions.getOrInsertComputed(key, () => new Companion(environment));
   }
 
   private constructor(environment: NodeJS.ProcessEnv) {

@@ -17,7 +17,7 @@ const PLATFORMS: [&str; 4] = ["darwin-arm64", "darwin-x64", "linux-arm64", "linu
 
 /// `tsc`, set to the SDK's project.
 pub fn compiler() -> Result<Command> {
-    let modules = npm(&["typescript@7.1.2", "@types/node@18.19.130"])?.join("node_modules");
+    let modules = npm(&["typescript@7.1.2", "@types/node@26.6.13"])?.join("node_modules");
     let mut tsc = Command::new(modules.join(".bin/tsc"));
     tsc.arg("--project").arg(root().join("sdk/typescript")).arg("--typeRoots").arg(modules.join("@types"));
     Ok(tsc)

@@ -13,17 +13,17 @@ use crate::workspace::{self, cargo, root, target};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 
-/// For a machine whose own Rust lacks the target.
+/// For a machine where rustup cannot add the target: the newest that conda-forge has for it.
 const TOOLCHAIN: [&str; 2] = ["rust=1.96.0", "rust-std-wasm32-unknown-unknown=1.96.0"];
 
 /// Builds `sealtrail_wasm.wasm`, which `crates/wasm/core.js` calls.
 pub fn wasm() -> Result<PathBuf> {
     let mut build = cargo();
-    if !has_target()? {
-        let toolchain = conda(&TOOLCHAIN).with_context(|| format!("run `rustup target add {TARGET}`"))?;
-        build.env("RUSTC", toolchain.join("bin/rustc"));
-    }
     build.args(["build", "--quiet", "--release", "--package", "sealtrail-wasm", "--target", TARGET]);
+    if !has_target()? && workspace::run(Command::new("rustup").args(["target", "add", TARGET])).is_err() {
+        let toolchain = conda(&TOOLCHAIN).with_context(|| format!("run `rustup target add {TARGET}`"))?;
+        build.env("RUSTC", toolchain.join("bin/rustc")).arg("--ignore-rust-version");
+    }
     workspace::run(&mut build)?;
     Ok(target().join(TARGET).join("release/sealtrail_wasm.wasm"))
 }

@@ -10,7 +10,7 @@ use sealtrail_sandbox::{Finished, Sandbox};
 
 use super::{Check, on_loopback_alone};
 use crate::dist;
-use crate::workspace::{self, Workspace, npm, python, root};
+use crate::workspace::{self, Workspace, node, npm, python, root};
 
 pub const CHECKS: &[Check] = &[
     Check { name: "sdk/npm-package", long: false, run: npm_package },
@@ -19,20 +19,18 @@ pub const CHECKS: &[Check] = &[
     Check { name: "sdk/python", long: false, run: python_sdk },
 ];
 
-const OLDEST_NODE: &str = "node@18.20.8";
 const TYPESCRIPT_PEERS: &[&str] = &[
-    "@anthropic-ai/claude-agent-sdk@0.3.358",
+    "@anthropic-ai/claude-agent-sdk@0.3.361",
     "@ai-sdk/mcp@2.0.108",
     "@mastra/core@1.85.0",
     "@modelcontextprotocol/client@2.6.0",
     "@modelcontextprotocol/server@2.6.0",
     "@openai/agents@0.20.0",
     "ai@7.1.24",
-    "node@24.24.0",
     "zod@4.7.3",
 ];
 const PYTHON_PEERS: &[&str] = &[
-    "claude-agent-sdk==0.2.205",
+    "claude-agent-sdk==0.2.206",
     "langchain==1.7.1",
     "langgraph==1.3.6",
     "mcp==2.4.1",
@@ -60,7 +58,7 @@ pub fn install_wheel(sandbox: &Sandbox) -> Result<PathBuf> {
 }
 
 fn npm_package(workspace: &Workspace) -> Result<()> {
-    let (sandbox, node) = (workspace.sandbox(), npm(&[OLDEST_NODE])?.join("node_modules/.bin/node"));
+    let (sandbox, node) = (workspace.sandbox(), node()?);
     install_npm_package(&sandbox)?;
     quick_start(&sandbox, &node, "sdk/typescript/README.md", "js")?;
     Finished::of(sandbox.program(&node).args(["node_modules/.bin/sealtrail", "demo"]), b"").exits(0);
@@ -96,7 +94,7 @@ fn typescript(workspace: &Workspace) -> Result<()> {
     for folder in ["sdk/typescript/test", "examples/typescript"] {
         workspace::run(sandbox.program("cp").arg("-R").arg(root().join(folder)).arg("."))?;
     }
-    let node = peers.join(".bin/node");
+    let node = node()?;
     let mut suite = pytest(&sandbox, &python(PYTHON_PEERS)?, "sdk/contract");
     workspace::run(suite.env("INTERPRETER", &node).env("DRIVERS", "test/drivers").env("EXAMPLES", "typescript"))?;
     Finished::of(on_loopback_alone(&sandbox, &node).arg("test/mcp.test.mjs"), b"").exits(0);

@@ -133,10 +133,6 @@ pub fn end_to_end(mut headers: HeaderMap) -> HeaderMap {
 
 /// Reading the system's certificates takes milliseconds that plain HTTP need not spend.
 fn tls(is_used: bool) -> io::Result<HttpsConnectorBuilder<WantsSchemes>> {
-    #[expect(
-        deprecated,
-        reason = "ring has no post-quantum key exchange, but the alternative needs a C build of aws-lc"
-    )]
     let provider = rustls::crypto::aws_lc_rs::default_provider();
     if is_used {
         return HttpsConnectorBuilder::new().with_provider_and_native_roots(provider);

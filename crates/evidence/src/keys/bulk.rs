@@ -66,7 +66,7 @@ impl Multiples {
     /// A byte above 128 counts as negative and carries one. A scalar is below 2^253, so no carry is left over.
     fn times(&self, scalar: &Scalar) -> EdwardsPoint {
         let (mut sum, mut carry) = (EdwardsPoint::default(), 0);
-        for (row, byte) in self.0.chunks_exact(Self::ROW).zip(scalar.as_bytes()) {
+        for (row, byte) in self.0.as_chunks::<{ Self::ROW }>().0.iter().zip(scalar.as_bytes()) {
             let digit = usize::from(*byte) + carry;
             carry = usize::from(digit > Self::ROW);
             match digit {

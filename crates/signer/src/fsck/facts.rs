@@ -5,7 +5,7 @@
 use std::collections::{HashMap, HashSet};
 
 use sealtrail_evidence::Commitment;
-use sealtrail_evidence::event::{ApprovalId, Body, EffectState, Event, Note, NoteRecord, OverrideAction};
+use sealtrail_evidence::event::{ApprovalId, Body, EffectState, Event, HaltId, Note, NoteRecord, OverrideAction};
 use sealtrail_protocol::messages::ApprovalState;
 
 use crate::log::{Approval, SINGLETON};
@@ -20,7 +20,7 @@ pub struct Promised {
     /// Whether it was spent.
     approvals: HashMap<ApprovalId, bool>,
     /// Whether it was lifted.
-    halts: HashMap<String, bool>,
+    halts: HashMap<HaltId, bool>,
 }
 
 impl Promised {
@@ -49,7 +49,7 @@ impl Promised {
             !stored(store, id).is_some_and(|row: Approval| !**was_spent || row.state() == ApprovalState::Consumed)
         });
         let in_force = stored::<Halts>(store, SINGLETON).unwrap_or_default().0;
-        let is_in_force = |id: &String| in_force.iter().any(|stored| stored.halt.halt_id == *id);
+        let is_in_force = |id: &HaltId| in_force.iter().any(|stored| stored.halt.halt_id == *id);
         let halts = self.halts.iter().filter(|(id, was_lifted)| !**was_lifted && !is_in_force(id));
         let effects = effects.map(|(key, _)| format!("the effect key {key}"));
         let approvals = approvals.map(|(id, _)| format!("the approval {id}"));

@@ -67,7 +67,7 @@ impl Manifest {
     }
 
     pub fn save(&self, folder: &Path) -> io::Result<()> {
-        let body = postcard::to_stdvec(self).map_err(io::Error::other)?;
+        let body = postcard::to_vec(self).map_err(io::Error::other)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(&[&xxh3_64_with_seed(&body, FORMAT).to_ne_bytes()[..], &body].concat())?;
         file.persist(folder.join(NAME))?;

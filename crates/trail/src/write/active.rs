@@ -51,7 +51,7 @@ impl Active {
 
     /// Appends whole lines, lets other processes in, and then syncs, so that their syncs overlap ours.
     pub fn append(&mut self, lines: &[u8]) -> io::Result<()> {
-        let mut last = [b'\n'];
+        let mut last = *b"\n";
         if self.len != self.clean_len && self.len > 0 {
             self.file.read_exact_at(&mut last, self.len - 1)?;
         }

@@ -55,7 +55,7 @@ signer = {
     "socket": address,
     "http": http(port),
     "gateways": [gateway],
-    "authorize": {"token:http": ["register_run"]},
+    "authorize": {"token:http": ["register_run", "decide", "approval_consume", "complete", "close_run"]},
     "limits": {"events_per_s": 1_000_000, "burst": 1_000_000},
 }
 running = [serve("signer", signer)]

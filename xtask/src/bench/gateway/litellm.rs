@@ -23,7 +23,7 @@ pub fn start(sandbox: &Sandbox, provider: &str) -> Result<Listening> {
         "general_settings": { "master_key": "sk-dummy-key-for-the-bench" },
     });
     let url = Stub::bind().url();
-    let mut command = sandbox.program(python(&["litellm[proxy]==1.114.3"])?.join("litellm"));
+    let mut command = sandbox.program(python(&["litellm[proxy]==1.116.0"])?.join("litellm"));
     command.args(["--host", "127.0.0.1", "--port", url.trim_start_matches("http://127.0.0.1:"), "--config"]);
     command.arg(sandbox.write("litellm.yaml", config.to_string()));
     command.envs(OFFLINE.map(|name| (name, "True"))).env("LITELLM_LOG", "ERROR").env("LITELLM_MODE", "PRODUCTION");

@@ -12,7 +12,7 @@ use crate::workspace::{npm, python, root, script_in};
 
 pub const HERE: &str = "xtask/src/interop/capture";
 
-/// The official packages, and a Node that is new enough for the conformance suite.
+/// The official packages.
 pub struct Node(PathBuf);
 
 /// Killed when dropped.
@@ -31,7 +31,6 @@ impl Node {
             "@modelcontextprotocol/server@2.6.0",
             "@modelcontextprotocol/server-everything@2026.8.31",
             "@modelcontextprotocol/server-filesystem@2026.8.31",
-            "node@24.24.0",
         ])?;
         for script in ["client.mjs", "fixture.mjs", "fixture-tools.mjs"] {
             script_in(&folder, &format!("{HERE}/{script}"))?;
@@ -41,7 +40,7 @@ impl Node {
 
     /// The command that runs one of our scripts.
     pub fn script(&self, script: &str, args: &[&str]) -> Vec<String> {
-        let paths = ["node_modules/.bin/node", script].map(|path| self.0.join(path).display().to_string());
+        let paths = ["node".to_owned(), self.0.join(script).display().to_string()];
         paths.into_iter().chain(args.iter().map(ToString::to_string)).collect()
     }
 

@@ -33,7 +33,7 @@ pub const CHECKS: &[Check] = &[
 ];
 
 const HERE: &str = "xtask/src/interop/evidence";
-pub const PLAYWRIGHT: &str = "playwright-core@1.64.1";
+pub const PLAYWRIGHT: &str = "playwright-core@1.66.1";
 const GO: &str = "go-nocgo=1.26.3";
 
 /// Tracekit's Python, in the sandbox, where it can import this folder's modules.

@@ -13,11 +13,11 @@ pub const CHECKS: &[Check] = &[
 ];
 
 fn claude_code(workspace: &Workspace) -> Result<()> {
-    converse(workspace, "claude-code", "@anthropic-ai/claude-code@2.1.358", "claude")
+    converse(workspace, "claude-code", "@anthropic-ai/claude-code@2.1.359", "claude")
 }
 
 fn codex(workspace: &Workspace) -> Result<()> {
-    converse(workspace, "codex", "@openai/codex@0.177.4", "codex")
+    converse(workspace, "codex", "@openai/codex@0.182.0", "codex")
 }
 
 fn gemini(workspace: &Workspace) -> Result<()> {

@@ -16,7 +16,7 @@ pub const CHECKS: &[Check] = &[Check { name: "story/opentelemetry", long: false,
 fn opentelemetry(workspace: &Workspace) -> Result<()> {
     let sandbox = workspace.sandbox();
     record_a_model_call_and_a_retrieval(&sandbox)?;
-    let packages = ["mcp==2.4.1", "opentelemetry-sdk==1.45.2", "opentelemetry-proto==1.45.2"];
+    let packages = ["mcp==2.4.1", "opentelemetry-sdk==1.46.2", "opentelemetry-proto==1.46.2"];
     let mut script = sandbox.program(python(&packages)?.join("python"));
     Finished::of(script.arg(root().join("xtask/src/interop/story/traced.py")).arg(sandbox.binary()), b"").exits(0);
     Ok(())

@@ -29,12 +29,12 @@ fn python_client(workspace: &Workspace) -> Result<()> {
 }
 
 fn otlp(workspace: &Workspace) -> Result<()> {
-    python_passes(workspace, &["opentelemetry-proto==1.45.2"], "spans.py", &["decoder"])
+    python_passes(workspace, &["opentelemetry-proto==1.46.2"], "spans.py", &["decoder"])
 }
 
 /// Phoenix takes 700 MB, and does not start with a newer OpenTelemetry.
 fn phoenix(workspace: &Workspace) -> Result<()> {
-    let packages = ["arize-phoenix==20.26.1", "opentelemetry-sdk==1.45.2", "opentelemetry-exporter-otlp==1.45.2"];
+    let packages = ["arize-phoenix==23.5.0", "opentelemetry-sdk==1.46.2", "opentelemetry-exporter-otlp==1.46.2"];
     python_passes(workspace, &packages, "spans.py", &["phoenix"])
 }
 

@@ -87,7 +87,7 @@ fn ask<R: Request>(
                 Some(ApprovalNotPending | RunClosed | UnknownApproval | UnknownIncident | UnknownRun | UnknownToolCall)
             ) =>
         {
-            output::report(error.into());
+            let _ = output::report(error.into());
             output::answer(false)
         }
         Err(error) => Err(error.into()),

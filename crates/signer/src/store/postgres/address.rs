@@ -80,7 +80,9 @@ fn tls(mode: SslMode, authority: Option<&str>) -> std::result::Result<MakeRustls
         None if mode == SslMode::Disable => Vec::new(),
         None => rustls_native_certs::load_native_certs().certs,
     });
-    Ok(MakeRustlsConnect::new(ClientConfig::builder().with_root_certificates(Arc::new(roots)).with_no_client_auth()))
+    let config = ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
+    let config = config.with_safe_default_protocol_versions().map_err(|error| error.to_string())?;
+    Ok(MakeRustlsConnect::new(config.with_root_certificates(Arc::new(roots)).with_no_client_auth()))
 }
 
 #[cfg(test)]
