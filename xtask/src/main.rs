@@ -5,6 +5,8 @@ mod conda;
 mod dist;
 mod interop;
 mod lint;
+mod memory;
+mod postgres;
 mod workspace;
 
 use clap::Parser;

@@ -1,10 +1,12 @@
 //! The checkout, the binary under test, and pinned outside tools that are installed on first use.
 
 use std::fs::{self, File};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use rustix::process::{Pid, Signal, kill_process};
 use sealtrail_sandbox::Sandbox;
 use sha2::{Digest, Sha256};
 
@@ -72,6 +74,16 @@ pub fn output(command: &mut Command) -> Result<String> {
     let ended = command.output().with_context(|| format!("cannot start {:?}", command.get_program()))?;
     ensure!(ended.status.success(), "{} failed:\n{}", spelled(command), String::from_utf8_lossy(&ended.stderr));
     Ok(String::from_utf8(ended.stdout)?.lines().last().unwrap_or_default().to_owned())
+}
+
+/// The sandbox fails by panicking.
+pub fn caught(work: impl FnOnce() -> Result<()>) -> Result<()> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("an assertion failed")))
+}
+
+/// Signals a process that this program started.
+pub fn signal(pid: impl TryInto<i32>, signal: Signal) -> Result<()> {
+    Ok(kill_process(pid.try_into().ok().and_then(Pid::from_raw).context("not a process id")?, signal)?)
 }
 
 fn spelled(command: &Command) -> String {

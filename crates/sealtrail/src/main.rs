@@ -10,9 +10,8 @@ use clap::Parser;
 use crate::commands::Command;
 use crate::output::Output;
 
-/// Decides, signs and explains every tool call of an AI agent.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, about, override_help = commands::manual::overview())]
 struct Cli {
     /// Print one JSON document instead of text
     #[arg(long, global = true)]

@@ -5,6 +5,7 @@ mod evidence;
 mod gateway;
 mod hooks;
 mod policy;
+mod sdk;
 mod signer;
 mod story;
 mod trail;
@@ -12,10 +13,10 @@ mod viewer;
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::Selection;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, caught};
 
 pub struct Bench {
     /// `area/what`
@@ -31,16 +32,22 @@ const AREAS: &[&[Bench]] = &[
     hooks::BENCHES,
     evidence::BENCHES,
     story::BENCHES,
+    sdk::BENCHES,
     gateway::BENCHES,
     viewer::BENCHES,
 ];
 
 pub fn run(selection: &Selection) -> Result<()> {
     let workspace = selection.workspace()?;
+    let mut failed = Vec::new();
     for bench in AREAS.iter().copied().flatten().filter(|bench| selection.includes(bench.name)) {
         println!("\n{}", bench.name);
-        (bench.run)(&workspace)?;
+        if let Err(error) = caught(|| (bench.run)(&workspace)) {
+            println!("  FAILED: {error:#}");
+            failed.push(bench.name);
+        }
     }
+    ensure!(failed.is_empty(), "these did not finish: {failed:?}");
     Ok(())
 }
 

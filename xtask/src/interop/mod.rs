@@ -2,25 +2,27 @@
 
 pub mod capture;
 pub mod evidence;
+mod fleet;
 pub mod gateway;
 mod hooks;
 mod policy;
+mod release;
 pub mod sdk;
 mod signer;
+mod soak;
 mod story;
 mod trail;
 pub mod viewer;
 
 use std::ffi::OsStr;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use sealtrail_sandbox::Sandbox;
 
 use crate::Selection;
-use crate::workspace::{Workspace, root};
+use crate::workspace::{Workspace, caught, root};
 
 pub struct Check {
     /// `area/what`
@@ -41,6 +43,9 @@ const AREAS: &[&[Check]] = &[
     sdk::CHECKS,
     gateway::CHECKS,
     viewer::CHECKS,
+    fleet::CHECKS,
+    release::CHECKS,
+    soak::CHECKS,
 ];
 
 pub fn run(selection: &Selection) -> Result<()> {
@@ -49,8 +54,7 @@ pub fn run(selection: &Selection) -> Result<()> {
     let checks = AREAS.iter().copied().flatten();
     for check in checks.filter(|check| selection.includes(check.name) && (selection.full || !check.long)) {
         let started = Instant::now();
-        let result = catch_unwind(AssertUnwindSafe(|| (check.run)(&workspace)));
-        match result.unwrap_or_else(|_| Err(anyhow!("an assertion failed"))) {
+        match caught(|| (check.run)(&workspace)) {
             Ok(()) => {
                 passed += 1;
                 println!("ok      {} ({:.1?})", check.name, started.elapsed());

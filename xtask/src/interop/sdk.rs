@@ -8,6 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use sealtrail_sandbox::{Finished, Sandbox};
 
+use super::capture::main_job;
 use super::{Check, on_loopback_alone};
 use crate::dist;
 use crate::workspace::{self, Workspace, node, npm, python, root};
@@ -61,7 +62,7 @@ fn npm_package(workspace: &Workspace) -> Result<()> {
     let (sandbox, node) = (workspace.sandbox(), node()?);
     install_npm_package(&sandbox)?;
     quick_start(&sandbox, &node, "sdk/typescript/README.md", "js")?;
-    Finished::of(sandbox.program(&node).args(["node_modules/.bin/sealtrail", "demo"]), b"").exits(0);
+    main_job::of_installed(&sandbox.path("project/node_modules/.bin/sealtrail"))?;
     fs::copy(root().join("sdk/typescript/test/client.test.mjs"), sandbox.path("project/client.test.mjs"))?;
     Finished::of(sandbox.program(&node).arg("client.test.mjs"), b"").exits(0);
     Ok(())
@@ -71,8 +72,7 @@ fn wheel(workspace: &Workspace) -> Result<()> {
     let sandbox = workspace.sandbox();
     let bin = install_wheel(&sandbox)?;
     quick_start(&sandbox, &bin.join("python"), "sdk/python/README.md", "python")?;
-    Finished::of(sandbox.program(bin.join("sealtrail")).arg("demo"), b"").exits(0);
-    Ok(())
+    main_job::of_installed(&bin.join("sealtrail"))
 }
 
 /// Runs the README's first block of code with no `PATH`, and verifies what it recorded.

@@ -132,7 +132,7 @@ impl<'a> Event<'a> {
 
     /// Cursor sends some objects as JSON inside a string.
     fn unquoted(&self, value: &RawValue) -> Box<RawValue> {
-        let inner = Some(value).filter(|_| self.host == Host::Cursor).and_then(wire::string);
+        let inner = (self.host == Host::Cursor).then_some(value).and_then(wire::string);
         let inner = inner.filter(|text| text.trim_start().starts_with('{'));
         inner.and_then(|text| RawValue::from_string(text.into_owned()).ok()).unwrap_or_else(|| value.to_owned())
     }

@@ -126,7 +126,7 @@ impl Plan {
             let only = |these: &[String], those: &[String]| {
                 these.iter().filter(|line| !those.contains(line)).map(|line| redact(line).text.into_owned()).collect()
             };
-            let after = Some(changed.text().to_owned()).filter(|_| !(receipt.made_the_file() && changed.is_blank()));
+            let after = (!(receipt.made_the_file() && changed.is_blank())).then(|| changed.text().to_owned());
             let (removed, added) = (only(&old, &new), only(&new, &old));
             self.files.push(Change { path, removed, added, texts: [before, after], receipt, is_install });
         }

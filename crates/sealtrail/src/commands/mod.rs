@@ -5,6 +5,7 @@ mod demo;
 mod evidence;
 mod gateway;
 mod hooks;
+pub mod manual;
 mod policy;
 mod sdk;
 mod signer;
@@ -15,6 +16,7 @@ mod viewer;
 use crate::output::{Outcome, Output};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     #[command(flatten)]
     Demo(demo::Command),
@@ -36,6 +38,8 @@ pub enum Command {
     Policy(policy::Command),
     #[command(flatten)]
     Trail(trail::Command),
+    #[command(flatten)]
+    Manual(manual::Command),
     #[command(hide = true)]
     Sdk(sdk::Sdk),
 }
@@ -53,6 +57,7 @@ impl Command {
             Self::Signer(command) => command.run(output),
             Self::Policy(command) => command.run(output),
             Self::Trail(command) => command.run(output),
+            Self::Manual(command) => command.run(),
             Self::Sdk(command) => command.run(),
         }
     }

@@ -132,7 +132,7 @@ fn heads(store: &Store, leaves: &[Leaf], pointed: Vec<Record>, size: u64) -> Res
     let mut finals = BTreeMap::new();
     for (leaf, record) in leaves.iter().zip(pointed) {
         if matches!(leaf.kind, LeafKind::RunRegistered | LeafKind::RunFinal) {
-            finals.insert(record.run, Some(record).filter(|_| leaf.kind == LeafKind::RunFinal));
+            finals.insert(record.run, (leaf.kind == LeafKind::RunFinal).then_some(record));
         }
     }
     finals.into_iter().map(|(run, last)| last.map_or_else(|| head_before(store, run, size), Ok)).collect()

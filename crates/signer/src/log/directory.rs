@@ -119,6 +119,8 @@ impl Log {
         if found.first().is_some_and(|run| *run.run_id == *id) {
             found.retain(|run| *run.run_id == *id);
         }
+        // Of the signer's own runs, which share an id, the first log's tells of its starts and stops.
+        found.dedup_by(|later, first| (&later.tenant, &later.run_id) == (&first.tenant, &first.run_id));
         if found.len() > 1 {
             let candidates: Vec<_> =
                 found.iter().map(|run| format!("{} (tenant {})", run.run_id, run.tenant)).collect();

@@ -31,6 +31,7 @@ pub struct Txn<'a> {
     /// Of the log that it is in now.
     pub(super) state: Box<State>,
     /// Of the other logs that it holds.
+    #[expect(clippy::vec_box, reason = "each turn moves them out of their lanes and back")]
     pub(super) others: Vec<Box<State>>,
     pub(super) turn: RefCell<Box<dyn Turn + 'a>>,
     pub(super) batch: Batch,
@@ -45,6 +46,7 @@ pub struct Txn<'a> {
 
 pub(super) struct Committed {
     pub state: Box<State>,
+    #[expect(clippy::vec_box, reason = "as in `Txn`")]
     pub others: Vec<Box<State>>,
     pub wrote: bool,
     pub changed_approvals: Vec<Approval>,

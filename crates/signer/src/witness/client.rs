@@ -53,7 +53,7 @@ impl WitnessConfig {
             self.post(&AddCheckpoint { old_size, proof, note: note.to_owned() })
                 .map_err(|error| format!("it cannot be reached: {error}"))
         };
-        let known = self.sizes.lock().get(origin).copied().unwrap_or_default();
+        let known = self.sizes.lock().get(origin).map_or(0, |known| size.min(*known));
         let answer = send(known).and_then(|(status, body)| match body.trim().parse() {
             Ok(theirs) if status == 409 && theirs > size => Err(format!(
                 "it has cosigned size {theirs}, and the log is at {size}: the store was rolled back, as by a restore from a backup"

@@ -101,7 +101,7 @@ impl Choice {
 
 /// Where it happened, and what else there is to say about it.
 fn place(logged: &Entry, entry: &sealtrail_narrative::Entry) -> (String, String) {
-    let destination = Some(logged.destination()).filter(|_| logged.server.is_some());
+    let destination = logged.server.is_some().then(|| logged.destination());
     let audience = destination.as_ref().map(|all| all.trim_start_matches(&entry.server).trim_start_matches(", "));
     (entry.server.clone(), entry.error().or(audience.map(str::to_owned)).unwrap_or_default())
 }

@@ -1,12 +1,11 @@
 //! How fast `wrap` starts, what it holds when idle, and how it scales with the size of a result.
 
-use std::fs;
-
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use crate::bench::{Timings, figure};
 use crate::interop::capture::parts::{Process, plain_server, wrap};
+use crate::memory::mebibytes;
 use crate::workspace::Workspace;
 
 pub fn run(workspace: &Workspace) -> Result<()> {
@@ -27,7 +26,8 @@ pub fn run(workspace: &Workspace) -> Result<()> {
         (Process::start(&sandbox, &server)?, Process::start(&sandbox, &wrap(&sandbox, &[], &server))?);
     wrapped.ask("tools/list", &json!({}))?;
     wrapped.ask("tools/call", &json!({ "name": "echo", "arguments": {} }))?;
-    figure("memory when idle, after a call", mebibytes(&wrapped, "VmRSS")?);
+    figure("memory when idle, after a call", held(&wrapped, "VmRSS")?);
+    figure("of which its own, not the binary's pages", held(&wrapped, "RssAnon")?);
     for size in [5, 50].into_iter().chain(workspace.full.then_some(500)) {
         let fetch = |process: &mut Process| {
             let call = json!({ "name": "large", "arguments": { "bytes": size << 20 } });
@@ -38,20 +38,17 @@ pub fn run(workspace: &Workspace) -> Result<()> {
             timings.map(|timings| timings.median())
         };
         let (direct, added) = (fetch(&mut direct)?, fetch(&mut wrapped)?);
-        let (added, peak) = (added.saturating_sub(direct), mebibytes(&wrapped, "VmHWM")?);
+        let (added, peak) = (added.saturating_sub(direct), held(&wrapped, "VmHWM")?);
         figure(
             &format!("a result of {size} MiB"),
             format_args!("adds {added:.1?} to {direct:.1?} direct; peak {peak}"),
         );
     }
     wrapped.ask("ping", &json!({}))?;
-    figure("memory when idle again", mebibytes(&wrapped, "VmRSS")?);
+    figure("memory when idle again", held(&wrapped, "VmRSS")?);
     Ok(())
 }
 
-fn mebibytes(process: &Process, field: &str) -> Result<String> {
-    let status = fs::read_to_string(format!("/proc/{}/status", process.child.id()))?;
-    let line = status.lines().find(|line| line.starts_with(field));
-    let kibibytes: f64 = line.and_then(|line| line.split_whitespace().nth(1)).context("a size in /proc")?.parse()?;
-    Ok(format!("{:.1} MiB", kibibytes / 1024.0))
+fn held(process: &Process, field: &str) -> Result<String> {
+    Ok(format!("{:.1} MiB", mebibytes(process.child.id(), field)?))
 }

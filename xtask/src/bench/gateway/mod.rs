@@ -5,12 +5,13 @@ mod litellm;
 use std::fs;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use sealtrail_sandbox::{Stub, Wire, eventually};
 use serde_json::json;
 
 use super::{Bench, Timings, figure, versus};
 use crate::interop::gateway::{SAMPLES, start};
+use crate::memory::mebibytes;
 use crate::workspace::{Workspace, root};
 
 pub const BENCHES: &[Bench] =
@@ -58,10 +59,10 @@ fn open_streams(workspace: &Workspace) -> Result<()> {
         upstream.send_chunks([end.as_bytes(), b""])?;
         ensure!(client.remaining_chunks()? == end.as_bytes(), "a stream changed");
     }
-    let (gateway, signer) = (peak_mib(&gateway.child.id().to_string())?, peak_mib(&signer)?);
+    let (gateway, signer) = (mebibytes(gateway.child.id(), "VmHWM")?, mebibytes(signer, "VmHWM")?);
     figure(
         "peak memory, 1,000 open streams, 20 kB requests",
-        format_args!("{gateway} MiB, and the signer {signer} MiB"),
+        format_args!("{gateway:.0} MiB, and the signer {signer:.0} MiB"),
     );
     Ok(())
 }
@@ -121,10 +122,4 @@ fn rate(url: &str, request: &str) -> Result<f64> {
         clients.into_iter().map(|client| client.join().map_err(|_| anyhow!("a client panicked"))?).sum::<Result<_>>()
     })?;
     Ok(f64::from(answers) / started.elapsed().as_secs_f64())
-}
-
-fn peak_mib(pid: &str) -> Result<u64> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
-    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-    Ok(kib.context("this needs Linux")?.parse::<u64>()? >> 10)
 }

@@ -1,21 +1,29 @@
 //! The signer beside Tracekit's: one lean client for both, and both syncing before they answer.
 
+mod fleet;
 mod load;
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use rustix::process::Signal;
 use sealtrail_sandbox::{Rpc, Sandbox};
 use serde_json::json;
 
 use self::load::{Load, load};
 use super::{Bench, Timings, figure, versus};
-use crate::workspace::{TRACEKIT, Workspace, python};
+use crate::memory::mebibytes;
+use crate::postgres::Postgres;
+use crate::workspace::{self, TRACEKIT, Workspace, python};
 
-pub const BENCHES: &[Bench] =
-    &[Bench { name: "signer/tracekit", run: beside_tracekit }, Bench { name: "signer/growth", run: growth }];
+pub const BENCHES: &[Bench] = &[
+    Bench { name: "signer/tracekit", run: beside_tracekit },
+    Bench { name: "signer/growth", run: growth },
+    Bench { name: "fleet/tracekit", run: fleet::beside_tracekit },
+    Bench { name: "fleet/growth", run: fleet::growth },
+];
 
 const MANY_CLIENTS: usize = 32;
 
@@ -42,7 +50,7 @@ struct Measures {
 fn beside_tracekit(workspace: &Workspace) -> Result<()> {
     let sandboxes = [(); 3].map(|()| workspace.sandbox());
     let ours = measure(sealtrail(&sandboxes[0], true))?;
-    let theirs = measure(tracekit(&sandboxes[1])?)?;
+    let theirs = measure(tracekit(&sandboxes[1], None)?)?;
     let without_content = measure(sealtrail(&sandboxes[2], false))?;
     versus("whole call, one client", ours.alone.timings.median(), "Tracekit", theirs.alone.timings.median());
     let (rate, their_rate) = (ours.together.per_second, theirs.together.per_second);
@@ -68,11 +76,8 @@ fn growth(workspace: &Workspace) -> Result<()> {
     let (mut subject, mut records) = (sealtrail(&sandbox, true), 0_usize);
     for size in [10_000, if workspace.full { 5_000_000 } else { 200_000 }] {
         let running = subject.start()?;
-        while records < size {
-            let calls_each = ((size - records) / 2).div_ceil(MANY_CLIENTS).min(1000);
-            load(&subject.socket, MANY_CLIENTS, calls_each)?;
-            records += 2 * MANY_CLIENTS * calls_each;
-        }
+        fill(&subject.socket, size - records)?;
+        records = size;
         sandbox.json(&["runs"]);
         drop(running);
         let ready = subject.median_start()?;
@@ -85,16 +90,22 @@ fn growth(workspace: &Workspace) -> Result<()> {
     Ok(())
 }
 
+/// Adds at least this many records.
+fn fill(socket: &Path, mut records: usize) -> Result<()> {
+    while records > 0 {
+        let calls_each = records.div_ceil(2 * MANY_CLIENTS).min(1000);
+        load(socket, MANY_CLIENTS, calls_each)?;
+        records = records.saturating_sub(2 * MANY_CLIENTS * calls_each);
+    }
+    Ok(())
+}
+
 fn measure(mut subject: Subject) -> Result<Measures> {
     let ready = subject.median_start()?;
     let running = subject.start()?;
     load(&subject.socket, 1, 1)?;
     std::thread::sleep(Duration::from_secs(1));
-    let status = std::fs::read_to_string(format!("/proc/{}/status", running.child.id()))?;
-    let idle_kib = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse().ok())
-        .context("no VmRSS")?;
+    let idle_kib = 1024.0 * mebibytes(running.child.id(), "VmRSS")?;
 
     let alone = load(&subject.socket, 1, 2000)?;
     let calls_each = (alone.per_second / 4.0) as usize;
@@ -115,18 +126,26 @@ fn sealtrail(sandbox: &Sandbox, keeps_content: bool) -> Subject {
     }
 }
 
-fn tracekit(sandbox: &Sandbox) -> Result<Subject> {
+fn tracekit(sandbox: &Sandbox, postgres: Option<&Postgres>) -> Result<Subject> {
     let (socket, data) = (sandbox.path("tracekit.sock"), sandbox.path("tracekit"));
     let limits = json!({ "events_per_s": 1_000_000, "burst": 1_000_000 });
-    let config = json!({ "data_dir": data, "socket": socket, "durability": "ack-on-fsync", "limits": limits });
-    let mut command = sandbox.program(python(&[TRACEKIT])?.join("tracekit"));
-    command.args(["signer", "serve", "--config"]).arg(sandbox.write("tracekit.json", config.to_string()));
+    let mut config = json!({ "data_dir": data, "socket": socket, "durability": "ack-on-fsync", "limits": limits });
+    let (mut program, file) =
+        (python(&[TRACEKIT])?.join("tracekit"), sandbox.write("tracekit.json", config.to_string()));
+    if let Some(postgres) = postgres {
+        config["storage"] = json!({ "postgres": { "dsn_file": sandbox.write("dsn", postgres.url()) } });
+        program = python(&[TRACEKIT, "psycopg[binary]==3.3.11"])?.join("tracekit");
+        std::fs::write(&file, config.to_string())?;
+        workspace::output(sandbox.program(&program).args(["signer", "migrate", "--config"]).arg(&file))?;
+    }
+    let mut command = sandbox.program(program);
+    command.args(["signer", "serve", "--config"]).arg(file);
     Ok(Subject { command, socket, data })
 }
 
 /// Tracekit's signer, which runs until it is dropped, and its socket.
 pub(super) fn running_tracekit(sandbox: &Sandbox) -> Result<(impl Drop, PathBuf)> {
-    let mut subject = tracekit(sandbox)?;
+    let mut subject = tracekit(sandbox, None)?;
     Ok((subject.start()?, subject.socket))
 }
 
@@ -153,7 +172,7 @@ impl Subject {
 impl Drop for Running {
     /// A clean stop, so that the next start is an ordinary one.
     fn drop(&mut self) {
-        let _ = Command::new("sh").args(["-c", "kill $0", &self.child.id().to_string()]).status();
+        let _ = workspace::signal(self.child.id(), Signal::TERM);
         let _ = self.child.wait();
     }
 }

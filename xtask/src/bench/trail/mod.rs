@@ -17,7 +17,7 @@ pub const BENCHES: &[Bench] =
     &[Bench { name: "trail/queries", run: queries::run }, Bench { name: "trail/appends", run: appends::run }];
 
 /// Runs one job of `peers.py`.
-fn peer(sandbox: &Sandbox, arguments: &[&str]) -> Result<Value> {
+pub(super) fn peer(sandbox: &Sandbox, arguments: &[&str]) -> Result<Value> {
     let mut command = sandbox.program(python(&["duckdb==2.0.1"])?.join("python"));
     Ok(answer(command.arg(root().join("xtask/src/bench/trail/peers.py")).args(arguments)))
 }
@@ -26,6 +26,6 @@ fn answer(command: &mut Command) -> Value {
     Finished::of(command, b"").exits(0).json()
 }
 
-fn seconds(value: &Value) -> Duration {
+pub(super) fn seconds(value: &Value) -> Duration {
     Duration::from_secs_f64(value.as_f64().unwrap_or_default())
 }

@@ -9,13 +9,13 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use sealtrail_evidence::Hash;
 use sealtrail_sandbox::Sandbox;
 use serde_json::{Value, json};
 
 use super::parts::{Process, command, plain_server, wrap};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, signal};
 
 const KEYS_BETWEEN_KILLS: usize = 40;
 
@@ -89,8 +89,7 @@ impl<'a> Client<'a> {
             thread::scope(|scope| {
                 scope.spawn(|| {
                     thread::sleep(Duration::from_micros(u64::from(dice[1]) * 40));
-                    let pid = victim.and_then(|pid| Pid::from_raw(pid.try_into().ok()?));
-                    is_killed.store(pid.is_some_and(|pid| kill_process(pid, Signal::KILL).is_ok()), Ordering::Relaxed);
+                    is_killed.store(victim.is_some_and(|pid| signal(pid, Signal::KILL).is_ok()), Ordering::Relaxed);
                 });
                 (first..keys.min(first + KEYS_BETWEEN_KILLS)).try_for_each(|number| self.send(number, confirmed))
             })?;

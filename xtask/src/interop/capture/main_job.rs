@@ -1,6 +1,7 @@
 //! The whole path: an unmodified client and server, a denial, the story, and evidence that two verifiers accept.
 
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use sealtrail_sandbox::Finished;
@@ -10,6 +11,13 @@ use super::parts::{Node, follow, wrap};
 use crate::workspace::{TRACEKIT, Workspace, python};
 
 const CONTENT: &str = "blog:post:hello";
+
+/// The demo and the whole path, with the program that a package installed.
+pub fn of_installed(program: &Path) -> Result<()> {
+    let workspace = Workspace { binary: program.to_owned(), full: false };
+    workspace.sandbox().run(&["demo"]).exits(0);
+    check(&workspace)
+}
 
 pub fn check(workspace: &Workspace) -> Result<()> {
     let (sandbox, node) = (workspace.sandbox(), Node::install()?);

@@ -3,7 +3,7 @@
 mod clients;
 mod conformance;
 mod crashes;
-mod main_job;
+pub mod main_job;
 pub mod parts;
 
 use super::Check;

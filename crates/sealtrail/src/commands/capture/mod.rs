@@ -5,6 +5,7 @@ mod wrap;
 use crate::output::{Outcome, Output};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Stand in front of an MCP server: decide, sign and log each of its tool calls
     Wrap(wrap::Wrap),

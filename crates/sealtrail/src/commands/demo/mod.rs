@@ -12,6 +12,7 @@ use self::stage::Stage;
 use crate::output::{Outcome, Output, answer};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run a small pipeline in a temporary home, then explain and verify it
     Demo {

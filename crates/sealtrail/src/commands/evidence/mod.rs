@@ -10,6 +10,7 @@ pub use self::verify::read_trust;
 use crate::output::{Outcome, Output};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Write a run, or every run of a period, as a bundle that anyone can verify
     Export(export::Args),

@@ -14,6 +14,7 @@ use super::verify::read_trust;
 use crate::output::{Outcome, Output, warn};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Serve the C2SP witness protocol for the logs that you name
     Serve(Serve),

@@ -6,6 +6,7 @@ use sealtrail_protocol::Client;
 use crate::output::{Outcome, Output, answer, warn};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Relay a model provider's API, and sign each exchange
     Gateway(Arguments),

@@ -6,6 +6,7 @@ mod install;
 use crate::output::{Outcome, Output};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Wrap a host's MCP servers, and set up its hooks
     Install(install::Install),

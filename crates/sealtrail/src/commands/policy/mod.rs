@@ -15,6 +15,7 @@ use sealtrail_protocol::Home;
 use crate::output::{Outcome, Output};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Try, test and inspect the rules that decide calls
     #[command(subcommand)]
@@ -22,6 +23,7 @@ pub enum Command {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Action {
     /// Say what the policy decides for a call, and why. Nothing is run or recorded
     Check(check::Args),

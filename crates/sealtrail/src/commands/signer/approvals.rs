@@ -10,6 +10,7 @@ use super::ask;
 use crate::output::{Outcome, Output, table};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List the calls that wait, newest first
     List {

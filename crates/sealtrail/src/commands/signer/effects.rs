@@ -11,6 +11,7 @@ use super::ask;
 use crate::output::{Outcome, Output, table};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List idempotency keys, the last changed first
     List {

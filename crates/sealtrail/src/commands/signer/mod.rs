@@ -12,6 +12,7 @@ use sealtrail_protocol::{Client, ErrorCode, Request};
 use crate::output::{self, Outcome, Output};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List, show and answer the calls that wait for a person
     #[command(subcommand)]
@@ -39,6 +40,7 @@ pub enum Command {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum SignerCommand {
     /// Run the signer in the foreground
     Serve(process::Serve),

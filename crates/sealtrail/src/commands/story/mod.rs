@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 use crate::output::{Outcome, Output};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List runs, newest first
     Runs(Box<runs::Runs>),

@@ -11,6 +11,7 @@ use super::one_of;
 use crate::output::{Outcome, Output, answer};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Record {
     /// Sign a scenario's verdict on a run
     #[command(group = clap::ArgGroup::new("verdict").required(true))]

@@ -18,6 +18,7 @@ use sealtrail_trail::{Logs, Reader};
 use crate::output::{Outcome, Output, answer, warn};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Write, query and check TRAIL logs
     #[command(subcommand)]
@@ -30,6 +31,7 @@ pub enum Command {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Trail {
     /// Append an entry
     Mark(Box<mark::Mark>),

@@ -9,6 +9,7 @@ use super::{Paths, warn_if_empty};
 use crate::output::{Outcome, Output, answer, warn};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Otel {
     /// Export TRAIL entries and signed runs as spans
     #[command(group = clap::ArgGroup::new("to").required(true))]

@@ -17,6 +17,7 @@ use crate::output::{Outcome, Output, answer, warn};
 const USUAL_PORT: &str = "7325";
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Serve web pages on which to read stories, answer approvals, and see what was posted
     View(View),

@@ -9,7 +9,7 @@ use crate::sandbox;
 
 #[test]
 fn a_stranger_verifies_a_finished_run_with_no_signer_and_no_home() {
-    let (owner, stranger) = (sandbox(), sandbox());
+    let (owner, stranger) = (sandbox(), crate::embedded_sandbox());
     let run = finished_run(&owner);
     export(&owner, &[&run[..12]]);
     for name in ["project/run.tkb", "project/trust.json"] {

@@ -54,6 +54,8 @@ fn verify(sandbox: &Sandbox, more: &[&str]) -> Finished {
     sandbox.run(&[&["verify", "run.tkb", "--trust", "trust.json", "--strict"], more].concat())
 }
 
+/// Without the notes that stand for a fleet's logs that had no run in the period.
 fn run_ids(exported: &Value) -> Vec<&str> {
-    exported["runs"].as_array().unwrap().iter().map(|run| run["run_id"].as_str().unwrap()).collect()
+    let ids = exported["runs"].as_array().unwrap().iter().map(|run| run["run_id"].as_str().unwrap());
+    ids.filter(|id| !id.starts_with("note-")).collect()
 }

@@ -88,3 +88,25 @@ fn calls_go_through_while_a_witness_hangs() {
         assert!(exported.join().unwrap()["warnings"][0].as_str().unwrap().contains("`silent` did not cosign"));
     });
 }
+
+#[test]
+fn an_embedded_store_that_was_restored_serves_but_its_witness_objects() {
+    let sandbox = crate::embedded_sandbox();
+    let _witness = Witness::of(&sandbox);
+    let kept = finished_run(&sandbox);
+    export(&sandbox, &[&kept]);
+    let [store, backup] = ["sealtrail/signer/store.db", "backup.db"].map(|file| sandbox.path(file));
+    rusqlite::Connection::open(&store).unwrap().execute("VACUUM INTO ?", [backup.to_str()]).unwrap();
+    let [.., lost] = [(); 4].map(|()| finished_run(&sandbox));
+    export(&sandbox, &[&lost]);
+
+    sandbox.json(&["down"]);
+    ["-wal", "-shm"].iter().for_each(|end| drop(std::fs::remove_file(format!("{}{end}", store.display()))));
+    std::fs::copy(backup, store).unwrap();
+    sandbox.json(&["signer", "fsck"]);
+    sandbox.run(&["explain", &lost]).exits(1);
+    export(&sandbox, &[&kept]);
+    assert!(assurance(&sandbox).starts_with("witnessed"));
+    let later = finished_run(&sandbox);
+    assert!(export(&sandbox, &[&later])["warnings"][0].as_str().unwrap().contains("rolled back"));
+}

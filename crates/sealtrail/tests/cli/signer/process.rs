@@ -12,7 +12,7 @@ use crate::sandbox;
 
 #[test]
 fn twenty_clients_at_once_start_one_private_signer() {
-    let sandbox = sandbox();
+    let sandbox = crate::embedded_sandbox();
     let pids: HashSet<_> = std::thread::scope(|scope| {
         let clients: Vec<_> = (0..20).map(|_| scope.spawn(|| sandbox.json(&["up"])["pid"].as_u64().unwrap())).collect();
         clients.into_iter().map(|client| client.join().unwrap()).collect()
@@ -27,7 +27,7 @@ fn twenty_clients_at_once_start_one_private_signer() {
 
 #[test]
 fn status_starts_nothing() {
-    let sandbox = sandbox();
+    let sandbox = crate::embedded_sandbox();
     sandbox.run(&["status"]).exits(1);
     assert!(!sandbox.path("sealtrail").exists());
     sandbox.json(&["up"]);
@@ -48,7 +48,7 @@ fn a_signer_that_cannot_start_says_why_through_its_client() {
 
 #[test]
 fn a_named_signer_is_never_started() {
-    let sandbox = sandbox();
+    let sandbox = crate::embedded_sandbox();
     let up = Finished::of(sandbox.command(&["up"]).env("SEALTRAIL_SIGNER", sandbox.path("absent.sock")), b"").exits(2);
     assert!(up.stderr.contains("absent.sock") && !sandbox.path("sealtrail/signer").exists(), "{up:?}");
 }

@@ -99,5 +99,5 @@ fn a_damaged_index_is_rebuilt() {
     let (signer, id) = filled();
     signer.sandbox.write("sealtrail/cache/signer-index.db", "not a database".repeat(1000));
     signer.sandbox.json(&["up"]);
-    assert_eq!(signer.events(&id).len(), 523);
+    eventually("the whole run", || (signer.events(&id).len() == 523).then_some(()));
 }

@@ -46,7 +46,7 @@ fn one_command_names_the_prompt_the_rule_and_the_eval_of_a_failed_run() {
 
 #[test]
 fn logs_alone_give_a_story_and_start_no_signer() {
-    let sandbox = crate::sandbox();
+    let sandbox = crate::embedded_sandbox();
     let entry = |action: &str, content: &str, trace: &str, more: Value| {
         let mut entry = json!({ "version": 2, "timestamp": "2026-04-05T14:07:00.000Z", "content_id": content });
         (entry["action"], entry["trace_id"], entry["details"]) = (action.into(), trace.into(), more);

@@ -67,7 +67,7 @@ impl Backend for Postgres {
 
     fn runs_starting_with(&self, prefix: &str, tenant: Option<&str>, limit: usize) -> Result<Vec<RunRow>> {
         let sql = "SELECT * FROM runs WHERE run_id >= $1 AND run_id < $2 AND tenant = coalesce($3, tenant)
-            ORDER BY run_id LIMIT $4";
+            ORDER BY run_id, tenant, log LIMIT $4";
         let prefix = storable(prefix);
         self.runs(sql, &[&prefix, &past(&prefix), &tenant.map(storable), &signed(limit as u64)])
     }

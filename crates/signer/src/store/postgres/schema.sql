@@ -37,9 +37,10 @@ CREATE TABLE runs (
     origin       text NOT NULL,
     secret       bytea,
     -- When it was closed, for as long as its secret is kept.
-    salted_since bigint,
-    UNIQUE (run_id, tenant)
+    salted_since bigint
 );
+-- Every log has a run of the signer's own, all under one id.
+CREATE UNIQUE INDEX runs_by_id ON runs (run_id, tenant, (CASE tenant WHEN 'tracekit' THEN log ELSE 0 END));
 CREATE INDEX unfinished_runs ON runs (log) WHERE state < 2;
 CREATE INDEX salted_runs ON runs (salted_since) WHERE salted_since IS NOT NULL;
 

@@ -18,6 +18,7 @@ use super::one_of;
 use crate::output::{Outcome, Output, answer, warn};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Batch {
     /// Run a command for each line of a file; exit 0 only if the batch is complete
     Run(Run),
