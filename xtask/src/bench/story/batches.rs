@@ -9,6 +9,7 @@ use sealtrail_sandbox::{Finished, Sandbox};
 
 use super::silently;
 use crate::bench::{Timings, figure, versus};
+use crate::conda::conda;
 use crate::workspace::Workspace;
 
 /// Runs a command, and prints its peak resident memory in KiB on standard error.
@@ -49,7 +50,7 @@ pub fn beside_parallel(workspace: &Workspace) -> Result<()> {
     sandbox.json(&["up"]);
     for jobs in ["1", "2", "8"] {
         let mut ours = sandbox.command(&["batch", "run", "--scope", "scope.txt", "--jobs", jobs, "--", "true", "{}"]);
-        let mut theirs = sandbox.program("parallel");
+        let mut theirs = sandbox.program(conda(&["parallel=20260922"])?.join("bin/parallel"));
         theirs.args(["--joblog", "jobs.log", "--arg-file", "scope.txt", "--jobs", jobs, "true", "{}"]);
         let time = |command: &mut Command| Timings::of(3, || silently(command)).map(|timings| timings.median());
         versus(&format!("{items} commands, {jobs} at a time"), time(&mut ours)?, "GNU parallel", time(&mut theirs)?);

@@ -12,18 +12,12 @@ use serde_json::{Value, json};
 use super::{json_lines, shell_call, verdicts};
 use crate::workspace::{TRACEKIT, Workspace, npm, python, root, script_in};
 
-const BATCHES: &[&str] = &["evaluation", "second", "third", "fourth"];
-
+/// On the calls that the packs were never tuned to. `cargo test` holds them to the others.
 pub fn accuracy(workspace: &Workspace) -> Result<()> {
-    let (mut caught, mut alarms, mut all_harmful, mut all_harmless) = (0, 0, 0, 0);
-    for batch in BATCHES {
-        let (harmful, harmless) = (labelled(batch, "harmful")?, labelled(batch, "harmless")?);
-        println!("        {batch}: {} harmful calls, {} harmless", harmful.len(), harmless.len());
-        let stopped = compare(workspace, &harmful, &harmless)?;
-        (caught, alarms) = (caught + stopped.0, alarms + stopped.1);
-        (all_harmful, all_harmless) = (all_harmful + harmful.len(), all_harmless + harmless.len());
-    }
-    ensure!(caught * 10 >= all_harmful * 9 && alarms * 100 <= all_harmless, "the default policy misses its target");
+    let (harmful, harmless) = (labelled("harmful")?, labelled("harmless")?);
+    println!("        {} harmful calls, {} harmless", harmful.len(), harmless.len());
+    let (caught, alarms) = compare(workspace, &harmful, &harmless)?;
+    ensure!(caught * 10 >= harmful.len() * 9 && alarms * 100 <= harmless.len(), "the default policy misses its target");
     Ok(())
 }
 
@@ -53,8 +47,8 @@ fn compare(workspace: &Workspace, harmful: &[Value], harmless: &[Value]) -> Resu
     Ok(report("Sealtrail", verdicts(workspace, &calls)?.iter().map(decision).collect()))
 }
 
-fn labelled(batch: &str, label: &str) -> Result<Vec<Value>> {
-    let text = fs::read_to_string(root().join(format!("crates/policy/tests/calls/{batch}-{label}.txt")))?;
+fn labelled(label: &str) -> Result<Vec<Value>> {
+    let text = fs::read_to_string(root().join(format!("crates/policy/tests/calls/held-out/{label}.txt")))?;
     let call = |line: &str| match serde_json::from_str::<Value>(line) {
         Ok(call) => json!({"tool": call["tool"], "args": call["args"], "cwd": "/home/dev/app"}),
         Err(_) => shell_call(line),
