@@ -17,5 +17,7 @@ pub mod trust;
 pub mod verify;
 
 pub use hash::{Commitment, Hash, ParseHashError, args_digest, hmac};
-pub use keys::{KeyError, PublicKey, SigningKey};
+#[cfg(not(target_family = "wasm"))]
+pub use keys::SigningKey;
+pub use keys::{KeyError, PublicKey};
 pub use record::{Position, record_line};

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::json::write_string;
-use crate::{Hash, PublicKey, SigningKey};
+use crate::{Hash, PublicKey};
 
 /// Where a record stands in its two chains.
 #[derive(Clone, Copy, Debug)]
@@ -17,7 +17,8 @@ pub struct Position<'a> {
     pub run_prev_hash: Hash,
 }
 
-impl SigningKey {
+#[cfg(not(target_family = "wasm"))]
+impl crate::SigningKey {
     /// Signs the record whose canonical event has this hash.
     pub fn sign_record(&self, position: &Position<'_>, hash: &Hash) -> [u8; 64] {
         self.sign(&position.message(&self.kid(), hash))
@@ -84,7 +85,7 @@ mod tests {
 
     #[test]
     fn a_signature_holds_only_at_its_position() {
-        let (key, hash) = (SigningKey::from_seed([7; 32]), Hash::of(b"{}"));
+        let (key, hash) = (crate::SigningKey::from_seed([7; 32]), Hash::of(b"{}"));
         let (prev_hash, run_prev_hash) = (Hash::ZERO, Hash::ZERO);
         let here = Position { log_id: "l", seq: 4, prev_hash, tenant: "é\"", run_id: "r", run_seq: 0, run_prev_hash };
         let message = here.message(&key.kid(), &hash);

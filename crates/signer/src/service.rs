@@ -109,6 +109,7 @@ impl Service {
         drop(listeners);
         signer.log.stop(|txn| note_stop(txn, &instance(&signer)))?;
         signer.log.store.tidy();
+        signer.index.close();
         // Those whose records are committed are about to be told so.
         let deadline = Instant::now() + LAST_ANSWERS;
         while signer.activity.requests_if_quiet().is_none() && Instant::now() < deadline {

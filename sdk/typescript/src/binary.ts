@@ -7,7 +7,8 @@ import { SealtrailError } from "./errors.js";
 export function binaryPath(): string {
   const name = `@sealtrail/${process.platform}-${process.arch}`;
   try {
-    return process.env.SEALTRAIL_BINARY || modules().createRequire(import.meta.url).resolve(`${name}/sealtrail`);
+    const require = modules().createRequire(import.meta.url);
+    return process.env.SEALTRAIL_BINARY || require.resolve(`${name}/sealtrail`);
   } catch (cause) {
     throw new SealtrailError(`the binary is missing; install ${name}, or set SEALTRAIL_BINARY to its path`, { cause });
   }

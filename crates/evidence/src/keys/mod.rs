@@ -1,24 +1,20 @@
 //! Ed25519 keys, their ids, and the strict rules under which a signature holds.
 
 mod bulk;
-
-use std::fmt;
+#[cfg(not(target_family = "wasm"))]
+mod signing;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use ed25519_dalek::{Signature, Signer, VerifyingKey};
+use ed25519_dalek::{Signature, VerifyingKey};
 
 pub(crate) use bulk::{BulkKey, Signed};
+#[cfg(not(target_family = "wasm"))]
+pub use signing::SigningKey;
 
 use crate::Hash;
 
 /// What comes before the 32 key bytes in an Ed25519 SubjectPublicKeyInfo (RFC 8410).
 const SPKI_PREFIX: [u8; 12] = [0x30, 0x2a, 0x30, 0x05, 0x06, 0x03, 0x2b, 0x65, 0x70, 0x03, 0x21, 0x00];
-
-#[derive(Clone)]
-pub struct SigningKey {
-    secret: ed25519_dalek::SigningKey,
-    public: PublicKey,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PublicKey {
@@ -29,35 +25,6 @@ pub struct PublicKey {
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("not a valid Ed25519 public key")]
 pub struct KeyError;
-
-impl SigningKey {
-    pub fn from_seed(seed: [u8; 32]) -> Self {
-        let secret = ed25519_dalek::SigningKey::from_bytes(&seed);
-        Self { public: PublicKey::new(secret.verifying_key()), secret }
-    }
-
-    pub fn kid(&self) -> Hash {
-        self.public.kid
-    }
-
-    pub fn spki_base64(&self) -> String {
-        BASE64_STANDARD.encode([&SPKI_PREFIX[..], self.public.as_bytes()].concat())
-    }
-
-    pub fn public(&self) -> PublicKey {
-        self.public
-    }
-
-    pub(crate) fn sign(&self, message: &[u8]) -> [u8; 64] {
-        self.secret.sign(message).to_bytes()
-    }
-}
-
-impl fmt::Debug for SigningKey {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "SigningKey({})", self.kid())
-    }
-}
 
 impl PublicKey {
     pub fn from_spki_base64(text: &str) -> Result<Self, KeyError> {

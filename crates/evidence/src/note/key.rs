@@ -48,6 +48,7 @@ impl VerifierKey {
         key_id(&self.name, &self.typed_key())
     }
 
+    #[cfg(not(target_family = "wasm"))]
     pub(super) fn line(&self, signature: Vec<u8>) -> SignatureLine {
         SignatureLine { name: self.name.clone(), key_id: self.id(), signature }
     }

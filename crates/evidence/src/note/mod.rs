@@ -7,7 +7,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 pub use key::{Role, VerifierKey};
 
-use crate::{Hash, SigningKey};
+use crate::Hash;
+#[cfg(not(target_family = "wasm"))]
+use crate::SigningKey;
 
 const MAX_NOTE_BYTES: usize = 1 << 20;
 const MAX_SIGNATURES: usize = 64;
@@ -48,6 +50,7 @@ struct SignatureLine {
 
 impl Checkpoint {
     /// The note, signed under the origin's name.
+    #[cfg(not(target_family = "wasm"))]
     pub fn sign(&self, key: &SigningKey) -> String {
         let text = self.text();
         let line = VerifierKey::new(&self.origin, Role::Log, key.public()).line(key.sign(text.as_bytes()).to_vec());
@@ -55,6 +58,7 @@ impl Checkpoint {
     }
 
     /// The line that a witness called `name` adds to the note at `unix_time`.
+    #[cfg(not(target_family = "wasm"))]
     pub fn cosign(&self, name: &str, key: &SigningKey, unix_time: u64) -> String {
         let signature = [&unix_time.to_be_bytes()[..], &key.sign(self.cosigned_text(unix_time).as_bytes())].concat();
         VerifierKey::new(name, Role::Witness, key.public()).line(signature).to_string()

@@ -16,7 +16,7 @@ use rusqlite::{Connection, OptionalExtension};
 use sealtrail_protocol::create_private_dir;
 
 pub use self::ids::Spelled;
-use crate::store::{Store, StoreError};
+use crate::store::{OneLog, Store, StoreError};
 
 /// The part of a run that holds what concerns all of it. No call has this id.
 pub const WHOLE_RUN: &str = "";
@@ -55,7 +55,7 @@ impl Index {
 
     pub fn caught_up(&self, store: &Store) -> Result<MappedMutexGuard<'_, Tables>, StoreError> {
         let sizes = store.sizes()?;
-        let mut tables = self.lock(store)?;
+        let mut tables = self.lock(store, &sizes)?;
         while tables.advance(store, &sizes)? {}
         Ok(tables)
     }
@@ -64,19 +64,42 @@ impl Index {
     pub fn advance(&self, store: &Store) -> Result<bool, StoreError> {
         self.batches.forget_unused();
         let sizes = store.sizes()?;
-        self.lock(store)?.advance(store, &sizes)
+        self.lock(store, &sizes)?.advance(store, &sizes)
     }
 
-    fn lock(&self, store: &Store) -> Result<MappedMutexGuard<'_, Tables>, StoreError> {
+    /// Before a clean stop. Closing folds the journal into the file.
+    pub fn close(&self) {
+        self.tables.lock().take();
+    }
+
+    fn lock(&self, store: &Store, sizes: &[u64]) -> Result<MappedMutexGuard<'_, Tables>, StoreError> {
         let mut slot = self.tables.lock();
-        let tables = match slot.take() {
+        // A fleet's database can be restored, or fail over, under a signer that runs on.
+        let is_sound = |tables: &Tables| {
+            let mut moved = store.logs().zip(tables.sizes.iter().zip(sizes)).filter(|(_, (seen, size))| seen != size);
+            !store.is_fleet() || moved.all(|(log, _)| matches!(cursor(&tables.connection, log), Ok(Some(_))))
+        };
+        let tables = match slot.take().filter(is_sound) {
             Some(tables) => tables,
-            None => self.open(store).or_else(|_| self.rebuild(store))?,
+            None => self.open(store)?,
         };
         Ok(MutexGuard::map(slot, |slot| slot.insert(tables)))
     }
 
+    /// An error of the store is no reason to build the index again.
     fn open(&self, store: &Store) -> Result<Tables, StoreError> {
+        if let Ok(connection) = self.connect()
+            && let Some(sizes) = store.logs().map(|log| cursor(&connection, log)).collect::<Result<_, _>>()?
+        {
+            return Ok(Tables { connection, sizes });
+        }
+        for file in [self.path.with_extension("db-wal"), self.path.clone()] {
+            let _ = fs::remove_file(file);
+        }
+        Ok(Tables { connection: self.connect()?, sizes: vec![0; store.log_ids().len()] })
+    }
+
+    fn connect(&self) -> Result<Connection, StoreError> {
         create_private_dir(&self.path.with_file_name("")).map_err(|error| StoreError::file(&self.path, error))?;
         let connection = Connection::open(&self.path)?;
         connection
@@ -89,26 +112,19 @@ impl Index {
             FORMAT_VERSION => {}
             _ => return Err(StoreError::file(&self.path, "it is from another release")),
         }
-        let mut sizes = Vec::new();
-        for log in store.logs() {
-            let sql = "SELECT size, head FROM cursors WHERE log = ?";
-            let cursor: Option<(i64, [u8; 32])> =
-                connection.query_one(sql, [log.number], |row| row.try_into()).optional()?;
-            // A store that was restored from a backup is not the one that this index followed.
-            if let Some((size, head)) = cursor
-                && log.records(size as u64 - 1..size as u64)?.pop().is_none_or(|last| last.hash().0 != head)
-            {
-                return Err(StoreError::file(&self.path, "it is of another log"));
-            }
-            sizes.push(cursor.map_or(0, |(size, _)| size as u64));
-        }
-        Ok(Tables { connection, sizes })
+        Ok(connection)
     }
+}
 
-    fn rebuild(&self, store: &Store) -> Result<Tables, StoreError> {
-        for file in [self.path.with_extension("db-wal"), self.path.clone()] {
-            let _ = fs::remove_file(file);
+/// How many of the log's records the index has seen. `None` if it is damaged or followed another history.
+fn cursor(index: &Connection, log: OneLog<'_>) -> Result<Option<u64>, StoreError> {
+    let sql = "SELECT size, head FROM cursors WHERE log = ?";
+    Ok(match index.query_one(sql, [log.number], |row| <(i64, [u8; 32])>::try_from(row)).optional() {
+        Ok(Some((size, head))) => {
+            let size = size as u64;
+            log.records(size - 1..size)?.pop().filter(|last| last.hash().0 == head).map(|_| size)
         }
-        self.open(store)
-    }
+        Ok(None) => Some(0),
+        Err(_) => None,
+    })
 }

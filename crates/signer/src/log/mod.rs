@@ -3,6 +3,7 @@
 //! In a fleet that holds for each log. A turn locks its logs in the database, takes in what other signers added,
 //! and then goes on as the embedded signer does.
 
+mod allowed;
 mod answers;
 mod approval;
 mod directory;
@@ -46,6 +47,7 @@ pub struct Log {
     pub keys: Keys,
     pub config: Arc<Config>,
     directory: directory::Directory,
+    pub just_allowed: allowed::JustAllowed,
     /// By log number.
     lanes: Vec<Lane>,
     /// The log that this signer's new runs go to.
@@ -82,6 +84,7 @@ impl Log {
             notifier: Notifier::new(Arc::clone(&config)),
             config,
             directory: directory::Directory::default(),
+            just_allowed: allowed::JustAllowed::default(),
             own: AtomicU8::default(),
             commits: AtomicU64::default(),
             failed_turns: AtomicU64::default(),

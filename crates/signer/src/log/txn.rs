@@ -40,6 +40,7 @@ pub struct Txn<'a> {
     /// `now`, as records spell it.
     ts: String,
     changed_approvals: Vec<Approval>,
+    allowed: super::allowed::Pending,
     /// Runs that are closed, whose ledgers need not outlive this turn.
     finished: Vec<Arc<RunInfo>>,
 }
@@ -203,7 +204,7 @@ impl<'a> Txn<'a> {
         });
         let state = states.next().ok_or_else(|| StoreError::damaged("it has no log"))??;
         let others = states.collect::<Result<_, _>>()?;
-        let (batch, leaves, changed_approvals, finished) = Default::default();
+        let (batch, leaves, changed_approvals, allowed, finished) = Default::default();
         let (now, turn) = (turn.now(), turn.into());
         Ok(Self {
             log,
@@ -216,6 +217,7 @@ impl<'a> Txn<'a> {
             stamp: None,
             ts: clock::spell(now),
             changed_approvals,
+            allowed,
             finished,
         })
     }
@@ -229,6 +231,10 @@ impl<'a> Txn<'a> {
         }
         self.batch.changes_approvals = !self.changed_approvals.is_empty();
         self.turn.into_inner().commit(&self.batch)?;
+        // In a fleet, another signer could add a record unseen.
+        if !self.log.store.is_fleet() {
+            self.log.just_allowed.add(self.allowed);
+        }
         self.finished.iter().for_each(|run| self.log.directory.forget(run));
         let Self { state, others, batch, changed_approvals, .. } = self;
         Ok(Committed { state, others, wrote: !batch.is_empty(), changed_approvals })
@@ -272,6 +278,7 @@ impl<'a> Txn<'a> {
 
     /// Applies a new record to its ledger, and mirrors into the store what is looked up across runs.
     fn follow(&mut self, run: &Arc<RunInfo>, event: &Event, placed: Placed) -> Result<()> {
+        self.log.just_allowed.follow(&mut self.allowed, run.number, event);
         if event.run_seq == 0 {
             let (tenant, run_id, origin) =
                 (run.tenant.clone(), run.run_id.clone(), serde_json::to_string(&run.origin).map_err(invalid)?);

@@ -39,13 +39,15 @@ impl Serve for ConsumeApproval {
 
         // Nearly every call was simply allowed, which needs neither the policy nor a record.
         let (id, own_run) = (tool_call_id.clone(), Arc::clone(&run));
-        let was_allowed = context.signer.log.write_to(run.log(), None, move |txn| {
-            let ledger = txn.ledger(&own_run)?;
-            let call = ledger
-                .latest_call(&id, attempt)
-                .filter(|call| call.is_permitted && call.decided.decision != Decision::Ask);
-            Ok(ledger.takes_calls() && call.is_some_and(|call| call.args == committed))
-        })?;
+        let is_newest = committed.is_some_and(|args| context.signer.log.just_allowed.has(run.number, args));
+        let was_allowed = is_newest
+            || context.signer.log.write_to(run.log(), None, move |txn| {
+                let ledger = txn.ledger(&own_run)?;
+                let call = ledger
+                    .latest_call(&id, attempt)
+                    .filter(|call| call.is_permitted && call.decided.decision != Decision::Ask);
+                Ok(ledger.takes_calls() && call.is_some_and(|call| call.args == committed))
+            })?;
         if was_allowed {
             return Ok(Consumed { ok: true, rule_ids: Vec::new(), approval_id: None, reason: None });
         }

@@ -1,13 +1,14 @@
 //! Whole calls as Tracekit's RPC has them: decide, consume, complete.
 
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use memchr::{memchr2, memmem};
 use sealtrail_evidence::args_digest;
 use sealtrail_protocol::new_id;
-use sealtrail_sandbox::Rpc;
-use serde_json::{Value, json};
 
 use crate::bench::Timings;
 
@@ -32,35 +33,42 @@ pub fn load(socket: &Path, clients: usize, calls_each: usize) -> Result<Load> {
     })
 }
 
+/// It shares two cores with the signer, so it builds and reads its lines as plain text.
 fn client(socket: &Path, calls: usize) -> Result<Vec<Duration>> {
-    let mut rpc = Rpc::connect(socket)?;
-    let mut send = |method: &str, members: std::fmt::Arguments<'_>| -> Result<Value> {
-        let reply = rpc.exchange(
-            format!("{{\"method\":\"{method}\",\"request_id\":\"{}\",{members}}}\n", new_id("r")).as_bytes(),
-        )?;
-        ensure!(reply["error"].is_null(), "{method} got {reply}");
+    let (mut stream, name) = (BufReader::new(UnixStream::connect(socket)?), new_id("c"));
+    let mut requests = 0;
+    let mut send = |method: &str, members: std::fmt::Arguments<'_>| -> Result<String> {
+        requests += 1;
+        let request = format!("{{\"method\":\"{method}\",\"request_id\":\"{name}-{requests}\",{members}}}\n");
+        let mut reply = String::new();
+        stream.get_mut().write_all(request.as_bytes()).and_then(|()| stream.read_line(&mut reply))?;
+        ensure!(!reply.is_empty() && !reply.starts_with("{\"error\""), "{method} got {reply}");
         Ok(reply)
     };
     let run = send("register_run", format_args!(r#""agent":{{"name":"bench"}}"#))?;
-    let run = format!(r#""run_id":{},"run_token":{}"#, run["run_id"], run["run_token"]);
-    let stream = format!(r#""stream":"{}""#, new_id("s"));
+    let run = format!(r#""run_id":{},"run_token":{}"#, member(&run, "run_id")?, member(&run, "run_token")?);
     let mut whole_call = |number: usize| {
         let started = Instant::now();
-        let args = json!({ "file_path": format!("src/module_{number}.rs") }).to_string();
+        let args = format!(r#"{{"file_path":"src/module_{number}.rs"}}"#);
         let id = format!(r#"{run},"tool_call_id":"{}""#, new_id("call"));
         let call = format!(r#"{id},"tool":"Read","args_source":"parsed","args":{args}"#);
-        let decided = send("decide", format_args!(r#"{call},{stream},"client_seq":{}"#, 2 * number))?;
-        ensure!(
-            decided["decision"] == "allow" && send("approval_consume", format_args!("{call}"))?["ok"] == true,
-            "not allowed: {decided}"
-        );
-        let (decision, digest) = (&decided["decision_id"], args_digest("Read", args.as_bytes()));
+        let decided = send("decide", format_args!(r#"{call},"stream":"{name}","client_seq":{}"#, 2 * number))?;
+        let consumed = send("approval_consume", format_args!("{call}"))?;
+        ensure!(member(&decided, "decision")? == r#""allow""# && member(&consumed, "ok")? == "true", "{decided}");
+        let (decision, digest) = (member(&decided, "decision_id")?, args_digest("Read", args.as_bytes()));
         let result =
             format!(r#""status":"ok","result":{{"bytes":{number}}},"decision_id":{decision},"args_digest":"{digest}""#);
-        send("complete", format_args!(r#"{id},{result},{stream},"client_seq":{}"#, 2 * number + 1))?;
+        send("complete", format_args!(r#"{id},{result},"stream":"{name}","client_seq":{}"#, 2 * number + 1))?;
         Ok(started.elapsed())
     };
     let samples = (0..calls).map(&mut whole_call).collect();
     send("close_run", format_args!("{run}"))?;
     samples
+}
+
+/// The JSON of a member that holds no comma or brace.
+fn member<'a>(reply: &'a str, name: &str) -> Result<&'a str> {
+    let key = format!("\"{name}\":");
+    let value = &reply[memmem::find(reply.as_bytes(), key.as_bytes()).context("a member is missing")? + key.len()..];
+    Ok(value[..memchr2(b',', b'}', value.as_bytes()).unwrap_or_default()].trim_ascii())
 }

@@ -106,10 +106,12 @@ pub fn backup(workspace: &Workspace) -> Result<()> {
     output(postgres.program("pg_dump").args(["--format=custom", "--schema=sealtrail", "-f", "dump", &postgres.url()]))?;
     let lost = finished_run(sandbox, 20)?;
     ensure!(export(&lost) == "[]");
+    sandbox.json(&["explain", &lost]);
     output(postgres.program("pg_restore").args(["--clean", "--single-transaction", "-d", &postgres.url(), "dump"]))?;
 
     let later = sealtrail_sandbox::eventually("service", || finished_run(sandbox, 1).ok());
     sandbox.run(&["explain", &lost]).exits(1);
+    ensure!(sandbox.json(&["runs"])["runs"][0]["run_id"] == later, "the index still follows the lost history");
     sandbox.json(&["signer", "fsck"]);
     export(&kept);
     sandbox.json(&["verify", "run.tkb", "--trust", "trust.json", "--strict"]);

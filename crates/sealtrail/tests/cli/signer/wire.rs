@@ -114,3 +114,23 @@ fn stuck_and_oversized_clients_hold_up_nobody() {
     assert_eq!(connect().exchange(&vec![b' '; MAX_FRAME_BYTES]).unwrap()["error"]["code"], "quota_exceeded");
     permitted(&signer.run("agent"), &call("lookup", "{}"));
 }
+
+#[test]
+fn an_allow_is_confirmed_only_for_its_own_call_and_only_until_a_halt() {
+    let signer = Signer::start();
+    for (change, halts, is_confirmed) in [
+        (json!({}), false, true),
+        (json!({ "args": { "more": 1 } }), false, false),
+        (json!({ "tool_call_id": "other" }), false, false),
+        (json!({ "attempt": 1 }), false, false),
+        (json!({}), true, false),
+    ] {
+        let (mut rpc, run) = registered(&signer);
+        assert_eq!(rpc.call(&decide(&run, "r", 0)).unwrap()["decision"], "allow");
+        if halts {
+            signer.sandbox.json(&["halt", "--all", "--reason", "a loop"]);
+        }
+        let call = json!({ "method": "approval_consume", "tool_call_id": "c", "tool": "lookup", "args_source": "parsed", "args": {} });
+        assert_eq!(rpc.call(&merged(&merged(&run, call), change.clone())).unwrap()["ok"], is_confirmed, "{change}");
+    }
+}
