@@ -62,6 +62,7 @@ pub fn destination(fields: &Fields, log: &Path) -> String {
         "" => log.display().to_string(),
         server => server.to_owned(),
     });
+    let platform = platform.filter(|platform| writer.as_ref() != Some(platform));
     writer.into_iter().chain(platform).chain(audiences).collect::<Vec<_>>().join(", ")
 }
 
