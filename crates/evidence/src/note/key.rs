@@ -6,7 +6,7 @@ use std::str::FromStr;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{NoteError, SignatureLine, is_valid_name};
+use super::{NoteError, is_valid_name};
 use crate::{Hash, PublicKey};
 
 /// What a key signs. The number is its signature type in a note.
@@ -49,8 +49,8 @@ impl VerifierKey {
     }
 
     #[cfg(not(target_family = "wasm"))]
-    pub(super) fn line(&self, signature: Vec<u8>) -> SignatureLine {
-        SignatureLine { name: self.name.clone(), key_id: self.id(), signature }
+    pub(super) fn line(&self, signature: Vec<u8>) -> super::SignatureLine {
+        super::SignatureLine { name: self.name.clone(), key_id: self.id(), signature }
     }
 
     pub(super) fn check(&self, role: Role, text: &str, signature: &[u8]) -> Result<(), NoteError> {
