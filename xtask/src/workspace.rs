@@ -102,6 +102,11 @@ pub fn python(packages: &[&str]) -> Result<PathBuf> {
     Ok(folder.join("bin"))
 }
 
+/// By its full path. Searching a changed `PATH` takes a `fork`, whose cost would count against the peer.
+pub fn sqlite3() -> Result<PathBuf> {
+    output(Command::new("sh").args(["-c", "command -v sqlite3"])).map(PathBuf::from).context("install `sqlite3`")
+}
+
 /// Where Node is, for trials that run without a `PATH`.
 pub fn node() -> Result<PathBuf> {
     output(Command::new("node").args(["--print", "process.execPath"])).map(PathBuf::from)

@@ -37,7 +37,7 @@ pub fn run(workspace: &Workspace) -> Result<()> {
     sandbox.json(&["trail", "index"]);
     println!(" {size} entries, {} records", client.call(&GetHealth {})?.records);
 
-    let mut peer = sandbox.program("sqlite3");
+    let mut peer = sandbox.program(workspace::sqlite3()?);
     peer.args(["trail.db", &format!("select line from trail where content_id = '{}'", probe[5].content_id)]);
     for (kind, id) in [
         ("run", &run_id),

@@ -61,7 +61,8 @@ impl Logs {
         figure("its size", format_args!("{:.0}% of the logs", 100.0 * share.unwrap_or_default()));
 
         let select = format!("select line from trail where content_id = '{}' order by timestamp desc", self.content_id);
-        let (mut ours, mut theirs) = (self.sandbox.command(&self.lookup()), self.sandbox.program("sqlite3"));
+        let (mut ours, mut theirs) =
+            (self.sandbox.command(&self.lookup()), self.sandbox.program(workspace::sqlite3()?));
         theirs.args(["trail.db", &select]);
         // In turns, so that both meet the same load.
         let turn = |_| Ok((time(&mut ours)?, time(&mut theirs)?));
