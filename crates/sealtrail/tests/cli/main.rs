@@ -25,7 +25,7 @@ use sealtrail_sandbox::Sandbox;
 /// With `TEST_STORE`, each gets a fleet of its own in that database, so that one suite covers both stores.
 fn sandbox() -> Sandbox {
     let sandbox = embedded_sandbox();
-    if let Ok(database) = std::env::var("TEST_STORE") {
+    if let Some(database) = fleet_database() {
         let schema = sealtrail_protocol::new_id("test").replace('-', "_");
         let keys = sandbox.path("sealtrail/signer/keys");
         let membership = format!("version = 1\nstore = '{database}?schema={schema}'\nkeys = '{}'", keys.display());
@@ -33,6 +33,10 @@ fn sandbox() -> Sandbox {
         sandbox.write("sealtrail/signer/fleet.toml", membership);
     }
     sandbox
+}
+
+fn fleet_database() -> Option<String> {
+    std::env::var("TEST_STORE").ok()
 }
 
 fn embedded_sandbox() -> Sandbox {

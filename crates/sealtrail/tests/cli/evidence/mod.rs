@@ -57,5 +57,5 @@ fn verify(sandbox: &Sandbox, more: &[&str]) -> Finished {
 /// Without the notes that stand for a fleet's logs that had no run in the period.
 fn run_ids(exported: &Value) -> Vec<&str> {
     let ids = exported["runs"].as_array().unwrap().iter().map(|run| run["run_id"].as_str().unwrap());
-    ids.filter(|id| !id.starts_with("note-")).collect()
+    ids.filter(|id| crate::fleet_database().is_none() || !id.starts_with("note-")).collect()
 }

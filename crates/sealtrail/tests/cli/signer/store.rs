@@ -99,5 +99,9 @@ fn a_damaged_index_is_rebuilt() {
     let (signer, id) = filled();
     signer.sandbox.write("sealtrail/cache/signer-index.db", "not a database".repeat(1000));
     signer.sandbox.json(&["up"]);
-    eventually("the whole run", || (signer.events(&id).len() == 523).then_some(()));
+    // A fleet's signer leaves the run's final record to the end of its grace, even when it stops.
+    if crate::fleet_database().is_some() {
+        eventually("the whole run", || (signer.events(&id).len() == 523).then_some(()));
+    }
+    assert_eq!(signer.events(&id).len(), 523);
 }
