@@ -43,10 +43,11 @@ pub(super) fn select(
         };
         Ok::<_, StoreError>(after(since, 0)?..after(until, size)?)
     };
-    if signer.log.store.logs().map(period).collect::<Result<Vec<_>, _>>()?.iter().all(Range::is_empty) {
+    let periods = signer.log.store.logs().map(period).collect::<Result<Vec<_>, _>>()?;
+    if periods.iter().all(Range::is_empty) {
         return Err(no_runs(&tenant));
     }
-    let wanted = with_a_run(context, store, &tenant, period(store)?)?;
+    let wanted = with_a_run(context, store, &tenant, periods[usize::from(log)].clone())?;
     let (first, mut last) = witness::registry_around(signer, log, &tenant, wanted)?;
     let range = first.as_ref().map_or(0, |first| first.size)..last.size;
     if range.end - range.start > MOST_LEAVES {

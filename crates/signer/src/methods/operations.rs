@@ -170,11 +170,10 @@ impl Serve for RotateKey {
 
     fn serve(self, context: &Context<'_>) -> Result<Rotated> {
         let rotated = context.write(|txn, _| {
-            let kid = txn.log.keys.new_record_key()?.kid();
-            // Every log has the same key. All that can fail comes before the first one changes.
-            let mut keys = txn.in_each_log(|txn| Ok(txn.log.keys.record_key(&kid)?))?;
-            let retired = txn.in_each_log(|txn| keys.pop().map(|key| txn.replace_key(key)).transpose())?;
-            Ok(Rotated { kid, retired: retired.into_iter().flatten().next().unwrap_or(kid) })
+            let key = txn.log.keys.new_record_key()?;
+            // Every log has the same key, so each retires the same one.
+            let retired = txn.in_each_log(|txn| txn.replace_key(key.clone()))?;
+            Ok(Rotated { kid: key.kid(), retired: retired[0] })
         })?;
         match context.signer.log.keys.destroy_record_key(&rotated.retired) {
             Err(error) if error.kind() != std::io::ErrorKind::NotFound => {

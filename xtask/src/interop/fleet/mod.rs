@@ -11,7 +11,7 @@ use std::process::Stdio;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use sealtrail_evidence::event::Source;
 use sealtrail_protocol::client::Address;
-use sealtrail_protocol::messages::{Gate, Outcome, RegisterRun, Settle};
+use sealtrail_protocol::messages::{Gate, Once, Outcome, RegisterRun, Settle};
 use sealtrail_protocol::{Client, Gated, Home, Run, new_id};
 use sealtrail_sandbox::{Listening, Sandbox};
 use serde_json::value::to_raw_value;
@@ -87,6 +87,10 @@ fn begin(sandbox: &Sandbox, agent: &str) -> Run {
 
 fn call(tool: &str, args: &Value) -> Result<Gate> {
     Ok(Gate::new(new_id("call").as_str().into(), tool, to_raw_value(args)?))
+}
+
+fn keyed() -> Result<Gate> {
+    Ok(Gate { once: Some(Once { key: "k-41".to_owned(), ..Once::default() }), ..call("send", &json!({}))? })
 }
 
 fn finish(run: &Run, call: &Gate) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sealtrail_protocol::messages::{Once, rules};
+use sealtrail_protocol::messages::rules;
 
 use super::*;
 
@@ -57,9 +57,8 @@ fn keys_limits_and_halts(one: &Sandbox, other: &Sandbox, operator: &Sandbox) -> 
         Gated::Refused(refusal) if refusal.ruling.rule_ids.iter().any(|id| id == rule) => Ok(()),
         other => Err(anyhow!("not refused by {rule}: {other:?}")),
     };
-    let once = || Some(Once { key: "k-41".to_owned(), ..Once::default() });
-    finish(&here, &Gate { once: once(), ..call("send", &json!({}))? })?;
-    refused(Gate { once: once(), ..call("send", &json!({}))? }, rules::EFFECT_DONE)?;
+    finish(&here, &keyed()?)?;
+    refused(keyed()?, rules::EFFECT_DONE)?;
     finish(&here, &call("refund", &json!({ "eur": 60 }))?)?;
     refused(call("refund", &json!({ "eur": 60 }))?, "daily-refunds")?;
     operator.json(&["halt", "--agent", "shop", "--reason", "a loop"]);

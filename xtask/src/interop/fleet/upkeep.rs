@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use sealtrail_protocol::messages::{Once, rules};
+use sealtrail_protocol::messages::rules;
 
 use super::*;
 use crate::workspace::output;
@@ -118,8 +118,4 @@ pub fn backup(workspace: &Workspace) -> Result<()> {
     let objection = export(&later);
     ensure!(objection.contains("rolled back"), "the witness said {objection}");
     Ok(())
-}
-
-fn keyed() -> Result<Gate> {
-    Ok(Gate { once: Some(Once { key: "k-41".to_owned(), ..Once::default() }), ..call("send", &json!({}))? })
 }

@@ -27,12 +27,15 @@ impl Ship {
         let entries = ship(&signer, &logs)?;
         output
             .print(&serde_json::json!({ "shipped": entries }), |out| writeln!(out, "Shipped {entries} new entries."))?;
+        if !self.follow {
+            return answer(true);
+        }
         let mut was_failing = false;
-        while let Some(()) = self.follow.then(|| std::thread::sleep(PAUSE)) {
+        loop {
+            std::thread::sleep(PAUSE);
             let error = ship(&signer, &logs).err();
             error.iter().filter(|_| !was_failing).for_each(warn);
             was_failing = error.is_some();
         }
-        answer(true)
     }
 }
