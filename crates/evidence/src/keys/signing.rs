@@ -1,4 +1,4 @@
-//! A private key. It signs with AWS-LC, which is twice as fast as dalek and does not build for the verifier's page.
+//! A private key. It signs with AWS-LC, which is faster than dalek and does not build for the verifier's page.
 
 use std::fmt;
 use std::sync::Arc;

@@ -87,19 +87,18 @@ async fn respond(
 ) -> Result<Response<Full<Bytes>>, Infallible> {
     const JSON: &str = "application/json";
     let text = |status, text: String| (status, "text/plain; version=0.0.4", text.into_bytes());
-    let caller = caller_of(signer, names, &request);
+    let may_monitor = |caller: Caller| caller.has_any(&[Role::Auditor, Role::Operator]);
     let (status, kind, body) = match (request.method(), request.uri().path()) {
         // A refusal is a 200 too: the frame says what went wrong.
         (&Method::POST, "/v2/rpc") => {
-            (StatusCode::OK, JSON, call(signer, caller, request).await.unwrap_or_else(|error| refusal(&error)))
+            (StatusCode::OK, JSON, call(signer, names, request).await.unwrap_or_else(|error| refusal(&error)))
         }
         (&Method::GET, "/healthz") => text(StatusCode::OK, "ok\n".to_owned()),
         (&Method::GET, "/readyz") => match monitor::readiness(signer) {
             Ok(()) => text(StatusCode::OK, "ready\n".to_owned()),
             Err(why) => text(StatusCode::SERVICE_UNAVAILABLE, format!("{why}\n")),
         },
-        (&Method::GET, "/metrics") => match caller.is_ok_and(|caller| caller.has_any(&[Role::Auditor, Role::Operator]))
-        {
+        (&Method::GET, "/metrics") => match caller_of(signer, names, &request).is_ok_and(may_monitor) {
             true => text(StatusCode::OK, monitor::metrics(signer)),
             false => text(StatusCode::FORBIDDEN, "sign in as an auditor or an operator\n".to_owned()),
         },
@@ -124,8 +123,8 @@ fn caller_of(signer: &Signer, names: Option<&[String]>, request: &Request<Incomi
     }
 }
 
-async fn call(signer: &Arc<Signer>, caller: Result<Caller>, request: Request<Incoming>) -> Result<Vec<u8>> {
-    let caller = caller?;
+async fn call(signer: &Arc<Signer>, names: Option<&[String]>, request: Request<Incoming>) -> Result<Vec<u8>> {
+    let caller = caller_of(signer, names, &request)?;
     let body = timeout(TRANSFER_TIME, Limited::new(request.into_body(), MAX_FRAME_BYTES).collect())
         .await
         .map_err(|_| too_slow())?;
