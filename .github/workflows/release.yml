@@ -8,7 +8,6 @@ permissions:
   contents: read
 
 jobs:
-  # Windows gets the Linux build, under WSL.
   build:
     strategy:
       matrix:
@@ -34,8 +33,34 @@ jobs:
           name: ${{ matrix.runner }}
           path: dist
 
+  windows:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-node@v6
+        with: { node-version: 26 }
+      - run: rustup toolchain install 1.100 --profile minimal && rustup default 1.100
+      - run: sudo apt-get update && sudo apt-get install --yes gcc-mingw-w64-x86-64-win32 nasm
+      - run: cargo xtask dist --windows
+      - run: zip --junk-paths dist/sealtrail-x86_64-pc-windows-gnu.zip target/x86_64-pc-windows-gnu/release/sealtrail.exe LICENSE README.md
+      - uses: actions/upload-artifact@v5
+        with:
+          name: windows
+          path: dist
+
+  windows-trial:
+    needs: windows
+    runs-on: windows-2025
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with: { python-version: "3.13" }
+      - uses: actions/download-artifact@v6
+        with: { name: windows, path: dist }
+      - run: python xtask/src/interop/windows/trial.py (Get-Item dist/*.whl)
+
   draft:
-    needs: build
+    needs: [build, windows-trial]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

@@ -22,7 +22,11 @@ enum Task {
     /// Run the formatters, linters and type checkers
     Lint,
     /// Build the wheel, the npm packages and `verify.html` into `dist/`
-    Dist,
+    Dist {
+        /// For Windows, not for this machine
+        #[arg(long)]
+        windows: bool,
+    },
     /// Write the SDKs' types from the Rust ones
     Types,
 }
@@ -54,7 +58,7 @@ fn main() -> anyhow::Result<()> {
         Task::Interop(selection) => interop::run(&selection),
         Task::Bench(selection) => bench::run(&selection),
         Task::Lint => lint::run(),
-        Task::Dist => dist::run(&Workspace::new(None, false)?),
+        Task::Dist { windows } => dist::run(windows),
         Task::Types => dist::types::write(),
     }
 }

@@ -5,7 +5,8 @@ use std::io;
 use std::path::PathBuf;
 
 use sealtrail_evidence::event::RunId;
-use sealtrail_protocol::{Home, create_private_dir};
+use sealtrail_platform::files::create_private_dir;
+use sealtrail_protocol::Home;
 
 use crate::Error;
 

@@ -1,17 +1,14 @@
 //! Where Sealtrail keeps its state, and the `config.toml` there.
 
-use std::fs::{self, DirBuilder};
-use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use sealtrail_evidence::Hash;
+use sealtrail_platform::{socket, system};
 use serde::de::DeserializeOwned;
 
 /// Each part of the product reads its own.
 const SECTIONS: [&str; 4] = ["signer", "servers", "trail", "gateway"];
-/// `sun_path` holds 104 bytes on macOS and 108 on Linux.
-const MAX_SOCKET_PATH: usize = 100;
 
 #[derive(Clone, Debug)]
 pub struct Home {
@@ -88,11 +85,11 @@ impl Home {
     /// The personal signer's socket: in the home, unless that path is too long for a socket.
     pub fn socket(&self) -> PathBuf {
         let usual = self.signer_dir().join("signer.sock");
-        if usual.as_os_str().len() <= MAX_SOCKET_PATH {
+        if usual.as_os_str().len() <= socket::LONGEST_PATH {
             return usual;
         }
         let home = hex::encode(&Hash::of(usual.as_os_str().as_encoded_bytes()).0[..12]);
-        format!("/tmp/sealtrail-{}/{home}.sock", rustix::process::geteuid().as_raw()).into()
+        format!("/tmp/sealtrail-{}/{home}.sock", system::own_user()).into()
     }
 
     /// One section of `config.toml`. A missing file or section gives the defaults.
@@ -119,11 +116,6 @@ fn read_section<T: DeserializeOwned + Default>(text: &str, section: &str) -> Res
         Some(value) => T::deserialize(toml::de::ValueDeserializer::from(value)).map_err(located),
         None => Ok(T::default()),
     }
-}
-
-/// Creates a folder and its missing parents for this user alone.
-pub fn create_private_dir(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
 #[cfg(test)]

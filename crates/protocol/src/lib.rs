@@ -14,7 +14,7 @@ mod run;
 pub use client::Client;
 pub use error::{ClientError, ErrorCode, RpcError};
 pub use frame::{Request, Scope};
-pub use home::{ConfigError, Home, create_private_dir};
+pub use home::{ConfigError, Home};
 pub use random::{new_id, random};
 pub use run::{Gated, Held, Permit, Refusal, Run, fail_open, undecided};
 

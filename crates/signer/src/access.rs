@@ -2,6 +2,7 @@
 
 use sealtrail_evidence::Hash;
 use sealtrail_evidence::event::{Identity, Isolation};
+use sealtrail_platform::system;
 use sealtrail_protocol::client::Token;
 use sealtrail_protocol::{ErrorCode, RpcError};
 use serde::Deserialize;
@@ -36,7 +37,7 @@ pub struct Caller {
 
 impl Caller {
     pub fn from_user(config: &Config, uid: u32) -> Result<Self> {
-        let is_own_user = uid == rustix::process::geteuid().as_raw();
+        let is_own_user = uid == system::own_user();
         let isolation = if is_own_user { Isolation::SameUser } else { Isolation::SeparateUser };
         let identity = attested("uid", &uid.to_string());
         match config.identities.iter().find(|known| known.uid == Some(uid)) {
@@ -109,8 +110,8 @@ impl Caller {
     /// For the record of what a person did: their name, and what proved it.
     pub fn signature(&self) -> String {
         let uid = self.identity.subject.parse().ok().filter(|_| self.is_owner());
-        let login = uid.and_then(|uid| nix::unistd::User::from_uid(nix::unistd::Uid::from_raw(uid)).ok()?);
-        format!("{} ({})", login.as_ref().map_or(&self.name, |user| &user.name), self.identity)
+        let login = uid.and_then(system::login_name);
+        format!("{} ({})", login.as_ref().unwrap_or(&self.name), self.identity)
     }
 
     pub fn forbid(&self, what: impl std::fmt::Display) -> RpcError {

@@ -1,11 +1,13 @@
 //! The private keys, each in a file of its own and never in the store.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use sealtrail_evidence::{Commitment, Hash, SigningKey, hmac, registry};
-use sealtrail_protocol::{create_private_dir, random};
+use sealtrail_platform::StagedFile;
+use sealtrail_platform::files::create_private_dir;
+use sealtrail_protocol::random;
 
 use crate::store::StoreError;
 
@@ -91,13 +93,6 @@ fn read_seed(path: &Path) -> Result<[u8; 32], StoreError> {
 
 /// Never replaces a key: of signers that start together on one folder, the first one's counts.
 fn write_seed(path: &Path, seed: &[u8; 32]) -> io::Result<()> {
-    let folder = path.with_file_name("");
-    create_private_dir(&folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(&folder)?;
-    file.write_all(seed)?;
-    file.as_file().sync_all()?;
-    match file.persist_noclobber(path) {
-        Err(failed) if failed.error.kind() != io::ErrorKind::AlreadyExists => Err(failed.error),
-        _ => File::open(folder)?.sync_all(),
-    }
+    create_private_dir(&path.with_file_name(""))?;
+    StagedFile::holding(path, seed)?.commit_unless_present()
 }

@@ -1,7 +1,7 @@
 //! Tells people that an approval waits, without ever holding up a call.
 
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::sync::{Arc, OnceLock};
@@ -82,7 +82,8 @@ fn log(level: &str, message: &str) {
 }
 
 fn run(program: &str, args: &[String], message: &str) -> io::Result<()> {
-    let mut child = Command::new(program).args(args).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
+    let mut child =
+        sealtrail_platform::process::command(program).args(args).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
     // A command that only rings a bell need not read its input.
     let _ = child.stdin.take().map(|mut stdin| writeln!(stdin, "{message}"));
     let deadline = Instant::now() + TIMEOUT;

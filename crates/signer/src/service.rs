@@ -2,15 +2,16 @@
 
 use std::fs::{File, TryLockError};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use sealtrail_evidence::Hash;
 use sealtrail_evidence::event::{Gap, GapKind};
-use sealtrail_protocol::{ConfigError, Home, RpcError, create_private_dir};
+use sealtrail_platform::files::create_private_dir;
+use sealtrail_platform::{Signal, host_name, process, socket};
+use sealtrail_protocol::{ConfigError, Home, RpcError};
 use serde::{Deserialize, Serialize};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 use crate::index::Index;
 use crate::log::{Draft, Log, SINGLETON, Txn};
@@ -137,7 +138,7 @@ pub(crate) fn take_lock(home: &Home) -> Result<File, ServiceError> {
         match lock.try_lock() {
             Ok(()) => return Ok(lock),
             Err(TryLockError::Error(error)) => return Err(unusable(error).into()),
-            Err(TryLockError::WouldBlock) if is_listening(&home.socket()) || Instant::now() > deadline => {
+            Err(TryLockError::WouldBlock) if socket::connect(&home.socket()).is_ok() || Instant::now() > deadline => {
                 return Err(ServiceError::AlreadyRunning(home.root().to_owned()));
             }
             Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
@@ -145,25 +146,17 @@ pub(crate) fn take_lock(home: &Home) -> Result<File, ServiceError> {
     }
 }
 
-fn is_listening(socket: &Path) -> bool {
-    std::os::unix::net::UnixStream::connect(socket).is_ok()
-}
-
 fn stop_on_signals(signer: &Arc<Signer>) -> io::Result<()> {
-    // With `SIGXFSZ` caught, a file size limit is a failed write like a full disk, not a crash.
-    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP, SIGXFSZ])?;
     let signer = Arc::clone(signer);
-    std::thread::spawn(move || {
-        signals.forever().filter(|signal| *signal != SIGXFSZ).for_each(|_| signer.activity.stop())
-    });
-    Ok(())
+    process::survive_size_limit()?;
+    process::on_signals(&[Signal::HANG_UP, Signal::INTERRUPT, Signal::TERMINATE], move |_| signer.activity.stop())
 }
 
 /// Which of a fleet's signers this is, the same after a restart.
 fn instance(signer: &Signer) -> String {
-    let (system, home) = (rustix::system::uname(), signer.home.root().display());
+    let (host, home) = (host_name(), signer.home.root().display());
     match signer.log.store.is_fleet() {
-        true => Hash::of(format!("{:?} {home}", system.nodename()).as_bytes()).hex(),
+        true => Hash::of(format!("{host:?} {home}").as_bytes()).hex(),
         false => SINGLETON.to_owned(),
     }
 }

@@ -1,10 +1,12 @@
 //! Which store a home uses. It never changes unasked: another one would know none of its effect keys or halts.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use sealtrail_protocol::{Home, create_private_dir};
+use sealtrail_platform::StagedFile;
+use sealtrail_platform::files::create_private_dir;
+use sealtrail_protocol::Home;
 use serde::{Deserialize, Serialize};
 
 use crate::Config;
@@ -99,11 +101,8 @@ impl Membership {
     pub fn save(&self, home: &Home) -> Result<()> {
         let write = || -> std::io::Result<()> {
             create_private_dir(&home.signer_dir())?;
-            let mut file = tempfile::NamedTempFile::new_in(home.signer_dir())?;
-            file.write_all(toml::to_string(self).map_err(std::io::Error::other)?.as_bytes())?;
-            file.as_file().sync_all()?;
-            file.persist(Self::file(home))?;
-            fs::File::open(home.signer_dir())?.sync_all()
+            let text = toml::to_string(self).map_err(std::io::Error::other)?;
+            StagedFile::holding(&Self::file(home), text.as_bytes())?.commit()
         };
         write().map_err(|error| StoreError::file(&Self::file(home), error))
     }

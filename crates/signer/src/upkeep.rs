@@ -154,9 +154,7 @@ fn prune(signer: &Signer) {
 
 /// A reader catches the index up itself, and meets any error then. This only saves it the wait.
 fn keep_index(signer: &Signer) {
-    // On Linux a thread has a priority of its own, so indexing takes only what calls leave over.
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::nice(10);
+    sealtrail_platform::system::lower_thread_priority();
     while signer.activity.rest(TICK) {
         while let Ok(true) = signer.index.advance(&signer.log.store) {}
     }

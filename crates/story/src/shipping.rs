@@ -1,12 +1,14 @@
 //! Carries TRAIL logs between machines: into the signer's store, and from there to `shipped/` in a reader's home.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use sealtrail_evidence::Hash;
+use sealtrail_platform::files::{self, create_private_dir};
+use sealtrail_platform::{canonicalize, host_name};
 use sealtrail_protocol::messages::{ListShipped, ReadShipped, ShipEntries, ShippedLog, is_shipped_name};
-use sealtrail_protocol::{Client, ClientError, ErrorCode, Home, create_private_dir};
+use sealtrail_protocol::{Client, ClientError, ErrorCode, Home};
 use sealtrail_text::redact_json;
 use sealtrail_trail::{Cursor, Entry, Logs, Reader};
 
@@ -32,7 +34,7 @@ fn folder(home: &Home) -> PathBuf {
 
 /// Sends what the store lacks of each log, and gives the number of entries.
 pub fn ship(signer: &Client, logs: &Logs) -> Result<usize, ShippingError> {
-    let copies = folder(signer.home()).canonicalize().ok();
+    let copies = canonicalize(folder(signer.home())).ok();
     let is_copy = |path: &PathBuf| copies.as_ref().is_some_and(|copies| path.starts_with(copies));
     logs.find()?.iter().filter(|path| !is_copy(path)).map(|path| ship_one(signer, path)).sum()
 }
@@ -60,8 +62,7 @@ pub fn fetch(signer: &Client) -> Result<(), ShippingError> {
 }
 
 fn ship_one(signer: &Client, path: &Path) -> Result<usize, ShippingError> {
-    let machine = rustix::system::uname();
-    let name = Hash::of_parts(&[machine.nodename().to_bytes(), path.as_os_str().as_encoded_bytes()]);
+    let name = Hash::of_parts(&[host_name().as_encoded_bytes(), path.as_os_str().as_encoded_bytes()]);
     // An entry that names no server belongs to the folder above `data`.
     let server =
         path.ancestors().skip(1).filter_map(|folder| folder.file_name()?.to_str()).find(|name| *name != "data");
@@ -96,9 +97,9 @@ fn fetch_one(signer: &Client, log: &ShippedLog) -> Result<(), ShippingError> {
         return Ok(());
     }
     create_private_dir(&path.with_file_name(""))?;
-    let mut file = File::options().append(true).create(true).open(path)?;
-    file.lock()?;
-    while let at = file.metadata()?.len()
+    let mut file = File::options().write(true).create(true).truncate(false).open(path)?;
+    files::lock(&file)?;
+    while let at = file.seek(SeekFrom::End(0))?
         && at < log.bytes
     {
         match signer.call(&ReadShipped { tenant: log.tenant.clone(), log: log.log.clone(), at })?.lines {

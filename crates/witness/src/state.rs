@@ -1,13 +1,14 @@
 //! What a witness must never forget: its key, and the last checkpoint that it cosigned for each log.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use sealtrail_evidence::note::{Checkpoint, Note};
 use sealtrail_evidence::{Hash, SigningKey};
-use sealtrail_protocol::export::StagedFile;
-use sealtrail_protocol::{create_private_dir, random};
+use sealtrail_platform::StagedFile;
+use sealtrail_platform::files::create_private_dir;
+use sealtrail_protocol::random;
 use serde::{Deserialize, Serialize};
 
 use crate::WitnessError;
@@ -74,7 +75,7 @@ fn checkpoint_in(bytes: &[u8]) -> io::Result<Checkpoint> {
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> Result<(), WitnessError> {
-    StagedFile::private(path).and_then(|mut file| file.write_all(bytes).and_then(|()| file.commit())).map_err(at(path))
+    StagedFile::holding(path, bytes).and_then(StagedFile::commit).map_err(at(path))
 }
 
 fn at(path: &Path) -> impl FnOnce(io::Error) -> WitnessError {

@@ -64,6 +64,9 @@ export class Companion {
     const child = childProcess().spawn(binaryPath(), ["sdk"], {
       env: this.#environment,
       stdio: ["pipe", "pipe", "inherit"],
+      // Otherwise Windows kills it with this process, before it has closed the runs.
+      detached: process.platform === "win32",
+      windowsHide: true,
     });
     return new Promise((resolve, reject) => {
       const end = (why: string) => {

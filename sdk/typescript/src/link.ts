@@ -1,11 +1,12 @@
-// Connections to one Unix socket, each carrying one line each way at a time.
+// Connections to one local socket, each carrying one line each way at a time.
 
 import type { Socket } from "node:net";
-import { net } from "./builtins.js";
+import { fs, net } from "./builtins.js";
 import { SignerUnavailable } from "./errors.js";
 
 /** More would only take descriptors here and threads in the signer. */
 const MOST_BUSY = 64;
+const GREETING_MS = 5000;
 
 export class Pool {
   readonly #idle: Link[] = [];
@@ -31,12 +32,21 @@ export class Pool {
   async #exchange(line: string, timeoutMs: number): Promise<string> {
     let link = this.#idle.pop();
     while (link?.socket.destroyed) link = this.#idle.pop();
-    link ??= new Link(this.path);
+    link ??= process.platform === "win32" ? await greet(this.path) : new Link(net().connect(this.path));
     const answer = await link.exchange(line, timeoutMs);
     if (this.#idle.length < MOST_BUSY) this.#idle.push(link);
     else link.socket.destroy();
     return answer;
   }
+}
+
+/** On Windows the path is a private file with a loopback port, a secret to send, and one to await. */
+async function greet(path: string): Promise<Link> {
+  const [port, call = "", answer] = fs().readFileSync(path, "utf8").split(" ");
+  const link = new Link(net().connect({ host: "127.0.0.1", port: Number(port), noDelay: true }));
+  if ((await link.exchange(call, GREETING_MS)) === answer) return link;
+  link.socket.destroy();
+  throw new Error("another program listens there");
 }
 
 /** Only the timer of a request keeps the process alive, never the socket. */
@@ -45,8 +55,8 @@ class Link {
   #received = "";
   #finish?: (answer: string | Error) => void;
 
-  constructor(path: string) {
-    this.socket = net().connect(path).setEncoding("utf8").unref();
+  constructor(socket: Socket) {
+    this.socket = socket.setEncoding("utf8").unref();
     this.socket.on("data", (text: string) => {
       this.#received += text;
       if (text.endsWith("\n")) this.#finish?.(this.#received);

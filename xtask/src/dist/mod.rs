@@ -2,6 +2,7 @@
 
 pub mod npm;
 pub mod page;
+pub mod platform;
 pub mod types;
 pub mod wheel;
 
@@ -12,11 +13,13 @@ use anyhow::{Context, Result};
 
 use crate::workspace::{Workspace, root};
 
-pub fn run(workspace: &Workspace) -> Result<()> {
+pub fn run(for_windows: bool) -> Result<()> {
+    let binary =
+        if for_windows { platform::build_for_windows("release")? } else { Workspace::new(None, false)?.binary };
     let folder = root().join("dist");
     fs::create_dir_all(&folder)?;
-    let [package, platform] = npm::pack(&workspace.binary, &folder)?;
-    for file in [wheel::build(&workspace.binary, &folder)?, package, platform, page::page(&folder)?] {
+    let [package, platform] = npm::pack(&binary, &folder)?;
+    for file in [wheel::build(&binary, &folder)?, package, platform, page::page(&folder)?] {
         println!("{}", file.display());
     }
     Ok(())

@@ -1,6 +1,5 @@
 //! Builds the npm package, and the one that holds the binary for this platform.
 
-use std::env::consts::{ARCH, OS};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -8,12 +7,13 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::platform::Platform;
 use super::{copy_into, page};
 use crate::workspace::{self, npm, output, root};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Those that a release builds, as Node names them.
-const PLATFORMS: [&str; 4] = ["darwin-arm64", "darwin-x64", "linux-arm64", "linux-x64"];
+const PLATFORMS: [&str; 5] = ["darwin-arm64", "darwin-x64", "linux-arm64", "linux-x64", "win32-x64"];
 
 /// `tsc`, set to the SDK's project.
 pub fn compiler() -> Result<Command> {
@@ -43,10 +43,10 @@ fn pack_sdk(folder: &Path) -> Result<PathBuf> {
 }
 
 fn pack_binary(binary: &Path, folder: &Path) -> Result<PathBuf> {
-    let stage = tempfile::tempdir()?;
-    fs::copy(binary, stage.path().join("sealtrail"))?;
+    let (stage, platform) = (tempfile::tempdir()?, Platform::of(binary));
+    fs::copy(binary, stage.path().join(platform.binary_name()))?;
     copy_into(stage.path(), ["LICENSE"])?;
-    let (os, cpu) = (OS.replace("macos", "darwin"), ARCH.replace("x86_64", "x64").replace("aarch64", "arm64"));
+    let (os, cpu) = platform.node_names();
     let manifest = json!({
         "name": format!("@sealtrail/{os}-{cpu}"), "version": VERSION, "license": "MIT", "os": [os], "cpu": [cpu],
         "description": "The binary that the package sealtrail runs",

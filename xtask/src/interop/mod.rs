@@ -13,6 +13,7 @@ mod soak;
 mod story;
 mod trail;
 pub mod viewer;
+mod windows;
 
 use std::ffi::OsStr;
 use std::process::Command;
@@ -45,6 +46,7 @@ const AREAS: &[&[Check]] = &[
     viewer::CHECKS,
     fleet::CHECKS,
     release::CHECKS,
+    windows::CHECKS,
     soak::CHECKS,
 ];
 

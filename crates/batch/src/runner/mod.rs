@@ -3,7 +3,6 @@
 //! Each turn sends one report: the items that ended, and those that start next. No command starts before that
 //! is durable. So after any crash, an item that was never marked started has not acted.
 
-mod group;
 mod slot;
 mod template;
 
@@ -15,11 +14,10 @@ use std::time::{Duration, Instant};
 
 use sealtrail_evidence::batch::{CONCURRENCY, Ended, FailureClass, Outcome, TIMEOUT, Tally};
 use sealtrail_evidence::event::RunId;
+use sealtrail_platform::{Signal, process};
 use sealtrail_protocol::messages::{CloseBatch, ReportBatch, item_name};
 use sealtrail_protocol::{Client, ClientError, ErrorCode};
 use sealtrail_story::context::{BATCH_ITEM_VARIABLE, BATCH_RUN_VARIABLE};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
 use self::slot::Slot;
 pub use self::template::Template;
@@ -74,7 +72,7 @@ pub fn run(signer: &Client, mut plan: Plan, job: &Job, progress: impl FnMut(Endi
     let mut runner = Runner { signer, job, run_id: &run_id, slots, events, is_interrupted: false };
     runner.work_through(&pending, progress)?;
     let cause = runner.is_interrupted.then_some(FailureClass::Cancelled);
-    runner.slots.into_iter().for_each(Slot::disband);
+    runner.slots.into_iter().for_each(Slot::release);
 
     signer.call(&CloseBatch { run: run_id.to_string(), cause })?;
     claim.release();
@@ -175,7 +173,5 @@ impl<'a> Runner<'a> {
 
 /// A hang-up is left alone, so that `nohup` works.
 fn forward_interruptions(events: Sender<Event>) -> io::Result<()> {
-    let mut signals = Signals::new([SIGINT, SIGTERM])?;
-    std::thread::Builder::new().spawn(move || signals.forever().try_for_each(|_| events.send(Event::Interrupted)))?;
-    Ok(())
+    process::on_signals(&[Signal::INTERRUPT, Signal::TERMINATE], move |_| _ = events.send(Event::Interrupted))
 }

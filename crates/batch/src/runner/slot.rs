@@ -1,23 +1,22 @@
 //! One of the places in which a command runs: a thread that starts and awaits it, and a group that holds it.
 
 use std::io;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
-use rustix::process::Signal;
 use sealtrail_evidence::batch::{FailureClass, Outcome};
+use sealtrail_platform::process::{self, Group, TetheredGroup};
+use sealtrail_platform::{Death, Signal};
 
 use super::Event;
-use super::group::Group;
 
 /// Between asking a command to stop and killing it.
 const GRACE: Duration = Duration::from_secs(2);
 
 pub struct Slot<'a> {
-    commands: Sender<Command>,
-    group: Group,
+    commands: Sender<(Command, Group)>,
+    tethered: TetheredGroup,
     task: Option<Task<'a>>,
 }
 
@@ -36,11 +35,11 @@ enum Phase {
 
 impl<'a> Slot<'a> {
     pub fn new(index: usize, events: Sender<Event>) -> io::Result<Self> {
-        let (commands, queue) = mpsc::channel::<Command>();
-        let work =
-            move || queue.into_iter().try_for_each(|mut command| events.send(Event::Ended(index, command.status())));
+        let (commands, queue) = mpsc::channel();
+        let run = |(mut command, group): (Command, Group)| group.spawn(&mut command)?.wait();
+        let work = move || queue.into_iter().try_for_each(|next| events.send(Event::Ended(index, run(next))));
         std::thread::Builder::new().stack_size(128 << 10).spawn(work)?;
-        Ok(Self { commands, group: Group::new()?, task: None })
+        Ok(Self { commands, tethered: TetheredGroup::new()?, task: None })
     }
 
     pub fn is_free(&self) -> bool {
@@ -51,14 +50,13 @@ impl<'a> Slot<'a> {
         self.task.as_ref()?.deadline
     }
 
-    pub fn start(&mut self, item: &'a str, mut command: Command, timeout: Option<Duration>) -> io::Result<()> {
-        if !self.group.is_watched() {
-            self.group = Group::new()?;
+    pub fn start(&mut self, item: &'a str, command: Command, timeout: Option<Duration>) -> io::Result<()> {
+        if !self.tethered.is_tethered() {
+            self.tethered = TetheredGroup::new()?;
         }
-        command.process_group(self.group.id());
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         self.task = Some(Task { item, deadline, phase: Phase::Running });
-        self.commands.send(command).map_err(io::Error::other)
+        self.commands.send((command, self.tethered.group())).map_err(|error| io::Error::other(error.to_string()))
     }
 
     pub fn enforce_deadline(&mut self, now: Instant) {
@@ -76,7 +74,7 @@ impl<'a> Slot<'a> {
         let Some(Task { item, phase, .. }) = self.task.take() else { return Ok(None) };
         if phase != Phase::Running {
             // Ends whatever it started and left behind.
-            self.group = Group::new()?;
+            self.tethered = TetheredGroup::new()?;
         }
         Ok(match phase {
             Phase::Running => Some((item, outcome(ended))),
@@ -85,8 +83,9 @@ impl<'a> Slot<'a> {
         })
     }
 
-    pub fn disband(self) {
-        self.group.disband();
+    /// Lets live whatever finished commands left running on purpose.
+    pub fn release(self) {
+        self.tethered.release();
     }
 
     /// Asks the first time, and kills from then on.
@@ -96,9 +95,9 @@ impl<'a> Slot<'a> {
         match task.phase {
             Phase::Running => {
                 task.phase = why;
-                self.group.signal(Signal::TERM);
+                self.tethered.group().signal(Signal::TERMINATE);
             }
-            Phase::TimedOut | Phase::Cancelled => self.group.signal(Signal::KILL),
+            Phase::TimedOut | Phase::Cancelled => self.tethered.group().signal(Signal::KILL),
         }
     }
 }
@@ -110,16 +109,14 @@ fn outcome(ended: io::Result<ExitStatus>) -> Outcome {
         Ok(status) => status,
         Err(error) => return Outcome::failed(FailureClass::Configuration, Some(format!("cannot start it: {error}"))),
     };
-    let class = match (status.code(), status.signal().and_then(Signal::from_named_raw)) {
+    let class = match (status.code(), process::death(status)) {
         (Some(65 | 66), _) => FailureClass::Input,
         (Some(64 | 77 | 78 | 126 | 127), _) => FailureClass::Configuration,
         (Some(69 | 75 | 76), _) => FailureClass::Provider,
         (Some(124), _) => FailureClass::Timeout,
-        (Some(101), _) | (_, Some(Signal::ABORT | Signal::BUS | Signal::FPE | Signal::ILL | Signal::SEGV)) => {
-            FailureClass::Panic
-        }
-        (_, Some(Signal::HUP | Signal::INT | Signal::KILL | Signal::TERM)) => FailureClass::Cancelled,
-        (_, Some(Signal::XCPU | Signal::XFSZ)) => FailureClass::Budget,
+        (Some(101), _) | (_, Some(Death::Crashed)) => FailureClass::Panic,
+        (_, Some(Death::Stopped)) => FailureClass::Cancelled,
+        (_, Some(Death::OverLimit)) => FailureClass::Budget,
         _ => FailureClass::Unknown,
     };
     Outcome::failed(class, Some(status.code().map_or_else(|| status.to_string(), |code| format!("exit code {code}"))))

@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use sealtrail_platform::process;
+
 use crate::Error;
 
 const PLACEHOLDER: &str = "{}";
@@ -32,7 +34,7 @@ impl Template {
             true => word.replace(PLACEHOLDER, item),
             false => word.clone(),
         });
-        let mut command = Command::new(words.next().unwrap_or_default());
+        let mut command = process::command(words.next().unwrap_or_default());
         command.args(words);
         command
     }

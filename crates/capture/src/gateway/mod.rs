@@ -16,9 +16,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::Request;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use sealtrail_platform::system::allow_many_connections;
+use sealtrail_platform::{Signal, process};
 use sealtrail_protocol::Client;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Semaphore, watch};
 
 use self::access::Access;
@@ -82,13 +82,13 @@ impl Gateway {
         allow_many_connections();
         let (gateway, runtime) = (Arc::new(self), http::runtime()?);
         runtime.block_on(async {
-            let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+            let (stop, mut stopped) = tokio::sync::mpsc::unbounded_channel();
+            process::on_signals(&[Signal::INTERRUPT, Signal::TERMINATE], move |signal| _ = stop.send(signal))?;
             ready()?;
             let serving = Arc::clone(&gateway);
             tokio::select! {
                 ended = listener.serve(move |request| Arc::clone(&serving).answer(request)) => ended?,
-                _ = interrupt.recv() => {}
-                _ = terminate.recv() => {}
+                _ = stopped.recv() => {}
             }
             gateway.end_exchanges().await;
             io::Result::Ok(())
@@ -119,12 +119,4 @@ impl Gateway {
         self.stopping.send_replace(true);
         let _ = tokio::time::timeout(GRACE, self.stopping.closed()).await;
     }
-}
-
-/// A stream takes two descriptors, and the usual soft limit is 1,024.
-fn allow_many_connections() {
-    const MOST_ON_MACOS: u64 = 10_240;
-    let limit = getrlimit(Resource::Nofile);
-    let current = limit.current.map(|current| current.max(limit.maximum.unwrap_or(MOST_ON_MACOS)));
-    let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
 }

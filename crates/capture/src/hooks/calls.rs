@@ -1,13 +1,11 @@
 //! What a hook asks of the signer. It keeps no state: the signer finds the run by the host's conversation id.
 
-use std::thread;
 use std::time::Instant;
 
 use sealtrail_evidence::event::{CallId, Source};
+use sealtrail_platform::{Signal, process};
 use sealtrail_protocol::messages::{Gate, RegisterRun, Settle};
 use sealtrail_protocol::{Client, ClientError, ErrorCode, Gated, Held, Run, new_id};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
 use super::event::{Event, Moment};
 use super::{HookError, PATIENCE};
@@ -72,26 +70,14 @@ fn run_of(event: &Event) -> Result<Run, ClientError> {
 
 /// Waits for a person. A host that gives up on the call signals its hook, which withdraws the approval.
 fn hold(run: &Run, held: Held, call: &Gate, until: Instant) -> Result<Gated, HookError> {
-    let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
-    let listening = signals.handle();
-    thread::scope(|scope| {
-        scope.spawn(|| signals.forever().next().map(|_| run.cancel(&held, "the agent cancelled the call")));
-        // Also after a panic, or the scope would never end.
-        let _listening = StopOnDrop(listening);
-        loop {
-            match run.wait(&held, call, until.saturating_duration_since(Instant::now()))? {
-                Gated::Held(_) if Instant::now() < until => {}
-                gated => return Ok(gated),
-            }
+    let (client, withdrawn) = (run.client().clone(), held.clone());
+    let cancel = move |_| _ = withdrawn.cancel(&client, "the agent cancelled the call");
+    process::on_signals(&[Signal::HANG_UP, Signal::INTERRUPT, Signal::TERMINATE], cancel)?;
+    loop {
+        match run.wait(&held, call, until.saturating_duration_since(Instant::now()))? {
+            Gated::Held(_) if Instant::now() < until => {}
+            gated => return Ok(gated),
         }
-    })
-}
-
-struct StopOnDrop(signal_hook::iterator::Handle);
-
-impl Drop for StopOnDrop {
-    fn drop(&mut self) {
-        self.0.close();
     }
 }
 

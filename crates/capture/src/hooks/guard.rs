@@ -7,8 +7,6 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use signal_hook::consts::SIGABRT;
-
 /// Blocks only together with words on stderr: without them, Codex and Gemini CLI run the tool.
 const BLOCK: u8 = 2;
 /// Hosts show it and go on. After a call, [`BLOCK`] would hide the tool's result from the model.
@@ -51,8 +49,8 @@ impl Guard {
         let (done, outcome) = mpsc::channel();
         let guard = self.clone();
         // A full stack or heap aborts, after saying so on stderr.
-        signal_hook::flag::register_conditional_shutdown(SIGABRT, BLOCK.into(), Arc::clone(&self.blocks))
-            .and_then(|_| thread::Builder::new().spawn(move || done.send(work(&guard).map_err(|e| e.to_string()))))
+        sealtrail_platform::exit_on_abort(BLOCK, Arc::clone(&self.blocks))
+            .and_then(|()| thread::Builder::new().spawn(move || done.send(work(&guard).map_err(|e| e.to_string()))))
             .map_err(|error| error.to_string())?;
         outcome.recv_timeout(deadline).unwrap_or_else(|error| {
             Err(match error {

@@ -1,9 +1,11 @@
 //! How a host is to start Sealtrail: the program, and the settings that the host would not pass on.
 
 use std::env;
+use std::env::consts::EXE_EXTENSION;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
+use sealtrail_platform::canonicalize;
 use sealtrail_protocol::Home;
 
 const NAME: &str = "sealtrail";
@@ -28,10 +30,12 @@ pub(super) struct Launcher {
 impl Launcher {
     /// A link on `PATH` outlasts an upgrade. A project's files are shared, so there the bare name is best.
     pub fn find(home: &Home, project: bool) -> io::Result<Self> {
-        let own = env::current_exe()?.canonicalize()?;
+        let own = canonicalize(env::current_exe()?)?;
         let search = env::var_os("PATH").unwrap_or_default();
-        let first = env::split_paths(&search).map(|folder| folder.join(NAME)).find(|path| path.is_file());
-        let program = match first.filter(|path| path.is_absolute() && path.canonicalize().is_ok_and(|to| to == own)) {
+        let first = env::split_paths(&search)
+            .map(|folder| folder.join(NAME).with_extension(EXE_EXTENSION))
+            .find(|path| path.is_file());
+        let program = match first.filter(|path| path.is_absolute() && canonicalize(path).is_ok_and(|to| to == own)) {
             Some(_) if project => NAME.into(),
             linked => linked.unwrap_or(own),
         };
@@ -46,7 +50,7 @@ impl Launcher {
             };
             variables.push((name, value));
         }
-        Ok(Self { program: text(program)?, variables })
+        Ok(Self { program: text(program)?.replace(MAIN_SEPARATOR, "/"), variables })
     }
 
     /// For a shell.
@@ -54,6 +58,16 @@ impl Launcher {
         let settings: Vec<_> = self.variables.iter().map(|(name, value)| format!("{name}={value}")).collect();
         let prefix = settings.first().map(|_| "env").into_iter().chain(settings.iter().map(String::as_str));
         command_line(prefix.chain([&*self.program]).chain(arguments.iter().copied()))
+    }
+
+    /// On Windows a host may use any of three shells, and a hook that its shell cannot start decides nothing.
+    pub fn check_fits_any_shell(&self) -> Result<(), String> {
+        let remedy = match self.variables.first() {
+            _ if cfg!(unix) || self.command_line(&[]) == self.program => return Ok(()),
+            Some((name, _)) => format!("install without {name}, and set it in your account's environment variables"),
+            None => format!("move `{}` to a path of plain letters, digits and dashes", self.program),
+        };
+        Err(format!("a hook's command must need no quoting on Windows; {remedy}"))
     }
 
     pub fn note(&self) -> Option<String> {
@@ -66,8 +80,8 @@ impl Launcher {
 }
 
 pub(super) fn is_sealtrail(program: &str) -> bool {
-    let name = Path::new(program).file_name();
-    name.is_some_and(|name| name == NAME || env::current_exe().is_ok_and(|own| own.file_name() == Some(name)))
+    let name = Path::new(program.trim_end_matches(".exe")).file_name();
+    name.is_some_and(|name| name == NAME || env::current_exe().is_ok_and(|own| own.ends_with(name)))
 }
 
 pub(super) fn command_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {

@@ -81,6 +81,7 @@ impl Plan {
                     servers::install(host, &mut value, &launcher, options, notes)?;
                 }
                 if let Some(host) = settings.hooks {
+                    launcher.check_fits_any_shell()?;
                     hooks::install(host, &mut value, &launcher, options.hold, notes)?;
                 }
                 let installed = found.changed_to(&value)?;

@@ -8,7 +8,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use sealtrail_evidence::Hash;
-use sealtrail_protocol::{ConfigError, Home, create_private_dir};
+use sealtrail_platform::files::create_private_dir;
+use sealtrail_protocol::{ConfigError, Home};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use similar::{Algorithm, DiffTag, capture_diff_slices};

@@ -1,15 +1,14 @@
 //! Which signer to use: the one that root pinned, the one that the environment names, or the personal one.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs, io};
 
 use sealtrail_evidence::event::FailModes;
+use sealtrail_platform::files::create_private_dir;
+use sealtrail_platform::system::{SYSTEM_FILE, is_protected};
 use serde::Deserialize;
 
-use crate::{ClientError, ConfigError, Home, create_private_dir};
-
-pub const SYSTEM_FILE: &str = "/etc/sealtrail/client.toml";
+use crate::{ClientError, ConfigError, Home};
 
 #[derive(Clone, Debug)]
 pub enum Address {
@@ -151,7 +150,7 @@ fn system_settings(path: &Path) -> Result<Option<SystemSettings>, ConfigError> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         metadata => metadata.map_err(|error| ConfigError::new(path, error))?,
     };
-    if metadata.uid() != 0 || metadata.mode() & 0o022 != 0 {
+    if !is_protected(&metadata) {
         return Err(ConfigError::new(path, "it must belong to root, and be writable by nobody else"));
     }
     let text = fs::read_to_string(path).map_err(|error| ConfigError::new(path, error))?;

@@ -6,10 +6,13 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use sealtrail_platform::files::create_private_dir;
+use sealtrail_platform::process::{BASIC_VARIABLES, spawn_daemon};
+
 use super::socket::SocketLink;
 use crate::frame::{self, Envelope};
 use crate::messages::{Greeting, Hello, Shutdown};
-use crate::{Home, Request, create_private_dir};
+use crate::{Home, Request};
 
 const POLL: Duration = Duration::from_micros(500);
 
@@ -61,12 +64,12 @@ fn numbers(version: &str) -> Vec<u32> {
 fn start(home: &Home, socket: &Path, deadline: Instant) -> io::Result<SocketLink> {
     let mut command = Command::new(own_binary()?);
     // It outlives this client, so it takes neither its pipes, its folder nor the secrets in its environment.
-    command.args(["signer", "serve", "--background"]).current_dir("/").env_clear();
+    command.args(["signer", "serve", "--background"]).env_clear();
     command
         .env("SEALTRAIL_HOME", home.root())
-        .envs(["HOME", "PATH"].map(|name| (name, std::env::var_os(name).unwrap_or_default())));
+        .envs(BASIC_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
     let mut signer =
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(home.signer_log())?).spawn()?;
+        spawn_daemon(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(home.signer_log())?))?;
     let link = poll_until(deadline, || {
         let ended = signer.try_wait()?;
         match (current_signer(socket, deadline)?, ended) {

@@ -14,10 +14,10 @@ use sealtrail_evidence::Hash;
 use sealtrail_evidence::event::FailModes;
 use serde::de::DeserializeOwned;
 
-pub use self::address::{Address, HttpsEndpoint, SYSTEM_FILE, Token};
+pub use self::address::{Address, HttpsEndpoint, Token};
 use self::https::HttpsLink;
 use self::socket::SocketLink;
-pub use self::socket::{token_proof, user_of_peer};
+pub use self::socket::token_proof;
 use crate::frame::{self, Envelope, RunKey};
 use crate::{ClientError, ErrorCode, Home, Request};
 

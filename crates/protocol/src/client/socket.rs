@@ -1,31 +1,29 @@
-//! A connection that carries one line each way: a Unix socket, or loopback TCP after a handshake.
+//! A connection that carries one line each way: a socket with a path, or loopback TCP after a handshake.
 
 use std::io::{self, BufReader, Write};
 use std::net::{TcpStream, ToSocketAddrs};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::Instant;
 
+use sealtrail_platform::socket::{self, Stream};
 use serde_json::{Value, json};
 
 use super::time_left;
 use crate::frame;
 
 pub(super) struct SocketLink {
-    /// Also holds a TCP socket: after connecting, both kinds take the same calls.
-    stream: BufReader<UnixStream>,
+    stream: BufReader<Stream>,
 }
 
 impl SocketLink {
     pub fn unix(path: &Path) -> io::Result<Self> {
-        Ok(Self { stream: BufReader::new(UnixStream::connect(path)?) })
+        Ok(Self { stream: BufReader::new(socket::connect(path)?) })
     }
 
     /// A long home's socket lies in a shared folder, so the process behind it must prove to be ours.
     pub fn personal(path: &Path) -> io::Result<Self> {
         let link = Self::unix(path)?;
-        match user_of_peer(link.stream.get_ref())? == rustix::process::geteuid().as_raw() {
+        match socket::is_own(link.stream.get_ref())? {
             true => Ok(link),
             false => Err(distrust("another user's process listens there")),
         }
@@ -38,7 +36,7 @@ impl SocketLink {
             address.ok_or_else(|| distrust("`tcp://` is not encrypted, so it must be on loopback; use `https://`"))?;
         let stream = TcpStream::connect_timeout(&address, time_left(deadline))?;
         stream.set_nodelay(true)?;
-        let mut link = Self { stream: BufReader::new(OwnedFd::from(stream).into()) };
+        let mut link = Self { stream: BufReader::new(socket::from_tcp(stream)) };
 
         let nonce = hex::encode(crate::random::<16>());
         let hello =
@@ -69,17 +67,6 @@ impl SocketLink {
 /// What `side` sends in the TCP handshake to show that it holds the token.
 pub fn token_proof(token: &str, side: &str, nonce: &str) -> String {
     hex::encode(sealtrail_evidence::hmac(token.as_bytes(), format!("{side}\n{nonce}").as_bytes()))
-}
-
-/// The user id at the other end, as the kernel knows it.
-#[cfg(target_os = "linux")]
-pub fn user_of_peer(stream: &UnixStream) -> io::Result<u32> {
-    Ok(rustix::net::sockopt::socket_peercred(stream)?.uid.as_raw())
-}
-
-#[cfg(not(target_os = "linux"))]
-pub fn user_of_peer(stream: &UnixStream) -> io::Result<u32> {
-    Ok(nix::unistd::getpeereid(stream)?.0.as_raw())
 }
 
 fn distrust(cause: &str) -> io::Error {

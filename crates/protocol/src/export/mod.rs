@@ -1,7 +1,6 @@
 //! Takes evidence out of the signer: a bundle, a disclosure beside it, and the trust file that checks them.
 
 mod messages;
-mod staged;
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
@@ -13,11 +12,11 @@ use sealtrail_evidence::bundle::{BundleWriter, WriteError};
 use sealtrail_evidence::disclosure::DisclosureWriter;
 use sealtrail_evidence::event::RunId;
 use sealtrail_evidence::trust::Trust;
+use sealtrail_platform::{Access, StagedFile};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 pub use self::messages::*;
-pub use self::staged::StagedFile;
 use crate::messages::GetPolicy;
 use crate::{Client, ClientError, ErrorCode};
 
@@ -80,7 +79,7 @@ pub fn trust(client: &Client, witnesses_required: Option<usize>) -> Result<Trust
 }
 
 pub fn write_trust(trust: &Trust, path: &Path) -> Result<(), ExportError> {
-    let mut file = StagedFile::new(path).map_err(at(path))?;
+    let mut file = StagedFile::new(path, Access::Anyone).map_err(at(path))?;
     writeln!(file, "{:#}", trust.to_json()).and_then(|()| file.commit()).map_err(at(path))
 }
 
@@ -109,7 +108,7 @@ impl<'a> Export<'a> {
 
     /// Writes the bundle. `progress` hears how many more records are done.
     pub fn write(self, path: &Path, mut progress: impl FnMut(u64)) -> Result<Exported, ExportError> {
-        let file = StagedFile::new(path).map_err(at(path))?;
+        let file = StagedFile::new(path, Access::Anyone).map_err(at(path))?;
         let mut disclosure = self.begin_disclosure(&file)?;
         let (mut bundle, mut seen) = (BundleWriter::new(file), Seen::default());
         self.each_page(|run_id, page| {
@@ -142,7 +141,7 @@ impl<'a> Export<'a> {
         bundle: &StagedFile,
     ) -> Result<Option<(&Path, DisclosureWriter<StagedFile>)>, ExportError> {
         let Some((path, _)) = &self.disclose else { return Ok(None) };
-        let file = StagedFile::private(path).map_err(at(path))?;
+        let file = StagedFile::new(path, Access::Owner).map_err(at(path))?;
         if file.target() == bundle.target() {
             return Err(ExportError::SameFile(path.clone()));
         }

@@ -6,11 +6,12 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use sealtrail_evidence::event::{FailMode, FailModes};
+use sealtrail_platform::files::{self, create_private_dir};
 use serde::Deserialize;
 
+use crate::Client;
 use crate::frame::RunKey;
 use crate::messages::{Gate, ReportUnrecorded};
-use crate::{Client, create_private_dir};
 
 #[derive(Default, Deserialize)]
 struct SignerSection {
@@ -41,7 +42,7 @@ fn try_report(client: &Client, run: &RunKey) -> io::Result<()> {
         return Ok(());
     }
     let file = File::options().read(true).write(true).open(path)?;
-    file.lock()?;
+    files::lock(&file)?;
     let text = io::read_to_string(&file)?;
     let tools: BTreeSet<_> = text.lines().map(str::to_owned).collect();
     if !tools.is_empty() {
@@ -54,7 +55,7 @@ fn try_report(client: &Client, run: &RunKey) -> io::Result<()> {
 fn note(client: &Client, tool: &str) -> io::Result<()> {
     create_private_dir(client.home().root())?;
     let mut file = File::options().append(true).create(true).open(spool(client))?;
-    file.lock()?;
+    files::lock(&file)?;
     file.write_all(format!("{}\n", tool.escape_debug()).as_bytes())?;
     file.sync_data()
 }

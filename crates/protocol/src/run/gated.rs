@@ -5,7 +5,8 @@ use std::fmt;
 use sealtrail_evidence::event::{ApprovalId, RunId};
 
 use crate::frame::RunKey;
-use crate::messages::Ruling;
+use crate::messages::{AbandonApproval, Ruling};
+use crate::{Client, ClientError};
 
 #[derive(Debug)]
 #[must_use]
@@ -41,6 +42,14 @@ pub struct Held {
 pub struct Refusal {
     pub run: RunKey,
     pub ruling: Ruling,
+}
+
+impl Held {
+    /// Gives the call up, so that a late approval runs nothing. This ends a [`super::Run::wait`] for it.
+    pub fn cancel(&self, signer: &Client, reason: &str) -> Result<(), ClientError> {
+        let abandon = AbandonApproval { approval_id: self.approval_id.clone(), reason: Some(reason.to_owned()) };
+        signer.call_in(&self.run, &abandon).map(drop)
+    }
 }
 
 impl fmt::Display for Held {

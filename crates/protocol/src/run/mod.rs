@@ -12,7 +12,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 pub use self::gated::{Gated, Held, Permit, Refusal, undecided};
 use crate::frame::RunKey;
-use crate::messages::{AbandonApproval, CloseRun, Gate, Link, RegisterRun, Registered, Settle, WaitForApproval};
+use crate::messages::{CloseRun, Gate, Link, RegisterRun, Registered, Settle, WaitForApproval};
 use crate::{Client, ClientError, ErrorCode, Request};
 
 /// A larger result is recorded by its digest, so that the signer need not read it.
@@ -87,12 +87,6 @@ impl Run {
         let timeout_ms = longest.as_millis().try_into().unwrap_or(u64::MAX);
         self.client.call_in(&held.run, &WaitForApproval { approval_id: approval_id.clone(), timeout_ms })?;
         self.gate(&Gate { approval_id: Some(approval_id), ..call.clone() })
-    }
-
-    /// Gives up a held call, so that a late approval runs nothing. This ends a [`Run::wait`] for it.
-    pub fn cancel(&self, held: &Held, reason: &str) -> Result<(), ClientError> {
-        let abandon = AbandonApproval { approval_id: held.approval_id.clone(), reason: Some(reason.to_owned()) };
-        self.client.call_in(&held.run, &abandon).map(drop)
     }
 
     /// Records how a permitted call ended. A failure here must never change the call's result.

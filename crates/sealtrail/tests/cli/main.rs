@@ -29,7 +29,7 @@ fn sandbox() -> Sandbox {
         let schema = sealtrail_protocol::new_id("test").replace('-', "_");
         let keys = sandbox.path("sealtrail/signer/keys");
         let membership = format!("version = 1\nstore = '{database}?schema={schema}'\nkeys = '{}'", keys.display());
-        sealtrail_protocol::create_private_dir(&sandbox.path("sealtrail/signer")).unwrap();
+        sealtrail_platform::files::create_private_dir(&sandbox.path("sealtrail/signer")).unwrap();
         sandbox.write("sealtrail/signer/fleet.toml", membership);
     }
     sandbox

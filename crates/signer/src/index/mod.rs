@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use rusqlite::{Connection, OptionalExtension};
-use sealtrail_protocol::create_private_dir;
+use sealtrail_platform::files::create_private_dir;
 
 pub use self::ids::Spelled;
 use crate::store::{OneLog, Store, StoreError};

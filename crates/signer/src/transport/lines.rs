@@ -1,12 +1,12 @@
 //! One thread for each connection, answering its lines in order. A slow or broken client holds up only itself.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use sealtrail_platform::socket::Stream;
 use sealtrail_protocol::frame::{self, MAX_FRAME_BYTES};
 use sealtrail_protocol::{ErrorCode, RpcError};
 
@@ -21,14 +21,13 @@ const KEPT_BUFFER: usize = 64 << 10;
 
 static CONNECTIONS: AtomicUsize = AtomicUsize::new(0);
 
-/// A Unix socket, or a TCP one: once accepted, both take the same calls.
 pub struct Connection {
     reader: BufReader<Timed>,
     pub line: Vec<u8>,
 }
 
 struct Timed {
-    stream: UnixStream,
+    stream: Stream,
     deadline: Option<Instant>,
     is_timeout_set: bool,
 }
@@ -57,8 +56,8 @@ impl Drop for Seat {
 /// Serves every connection that `greet` can put a name to.
 pub fn accept_all(
     signer: &Arc<Signer>,
-    incoming: impl Iterator<Item = io::Result<UnixStream>>,
-    greet: fn(&Signer, &mut Connection) -> Result<Caller>,
+    incoming: impl Iterator<Item = io::Result<Stream>>,
+    greet: impl Fn(&Signer, &mut Connection) -> Result<Caller> + Clone + Send + 'static,
 ) {
     for stream in incoming {
         let Ok(mut connection) = stream.and_then(Connection::new) else {
@@ -66,7 +65,7 @@ pub fn accept_all(
             thread::sleep(Duration::from_millis(10));
             continue;
         };
-        let (signer, seat) = (Arc::clone(signer), Seat::take());
+        let (signer, greet, seat) = (Arc::clone(signer), greet.clone(), Seat::take());
         if let Err(overload) = &seat {
             connection.refuse(overload);
             continue;
@@ -86,7 +85,7 @@ pub fn too_slow() -> RpcError {
 }
 
 impl Connection {
-    pub fn stream(&self) -> &UnixStream {
+    pub fn stream(&self) -> &Stream {
         &self.reader.get_ref().stream
     }
 
@@ -102,7 +101,7 @@ impl Connection {
         self.stream().write_all(line)
     }
 
-    fn new(stream: UnixStream) -> io::Result<Self> {
+    fn new(stream: Stream) -> io::Result<Self> {
         stream.set_write_timeout(Some(TRANSFER_TIME))?;
         Ok(Self { reader: BufReader::new(Timed { stream, deadline: None, is_timeout_set: false }), line: Vec::new() })
     }

@@ -2,14 +2,16 @@
 
 mod https;
 mod lines;
+mod local;
 mod tcp;
-mod tls;
-mod unix;
+pub(crate) mod tls;
 
 use std::net::TcpListener;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::{fs, io, thread};
+
+use sealtrail_platform::system::allow_many_connections;
 
 use crate::{ServiceError, Signer};
 
@@ -49,7 +51,7 @@ impl Listeners {
 
     fn add(&mut self, signer: &Signer, address: &str) -> io::Result<()> {
         let Some((scheme, host)) = address.split_once("://") else {
-            self.unstarted.push(unix::bind(signer, address.as_ref())?);
+            self.unstarted.push(local::bind(signer, address.as_ref())?);
             self.socket_files.push(address.into());
             self.addresses.push(address.to_owned());
             return Ok(());
@@ -69,14 +71,4 @@ impl Drop for Listeners {
     fn drop(&mut self) {
         self.socket_files.iter().for_each(|file| drop(fs::remove_file(file)));
     }
-}
-
-/// The usual soft limit of 1,024 files is below our limit of connections.
-fn allow_many_connections() {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    let limit = getrlimit(Resource::Nofile);
-    let _ = setrlimit(
-        Resource::Nofile,
-        Rlimit { current: limit.current.max(limit.maximum.map(|most| most.min(10_240))), ..limit },
-    );
 }

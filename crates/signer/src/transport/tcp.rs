@@ -2,8 +2,8 @@
 
 use std::io;
 use std::net::{TcpListener, TcpStream, ToSocketAddrs};
-use std::os::fd::OwnedFd;
 
+use sealtrail_platform::socket::from_tcp;
 use sealtrail_protocol::client::token_proof;
 use sealtrail_protocol::{ErrorCode, random};
 use serde::Deserialize;
@@ -40,9 +40,8 @@ pub fn prepare(signer: &Signer, listener: TcpListener) -> io::Result<AcceptLoop>
             "it needs a readable `token_file` with at least {SHORTEST_TOKEN} characters"
         )));
     }
-    let accepted = |stream: io::Result<TcpStream>| {
-        stream.and_then(|stream| stream.set_nodelay(true).map(|()| OwnedFd::from(stream).into()))
-    };
+    let accepted =
+        |stream: io::Result<TcpStream>| stream.and_then(|stream| stream.set_nodelay(true).map(|()| from_tcp(stream)));
     Ok(Box::new(move |signer| accept_all(&signer, listener.incoming().map(accepted), greet)))
 }
 

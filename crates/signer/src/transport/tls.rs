@@ -59,7 +59,7 @@ fn server_config(tls: &Tls) -> io::Result<ServerConfig> {
     builder.with_single_cert(certificates(&tls.cert)?, key).map_err(|error| unusable(&tls.cert, error))
 }
 
-fn certificates(file: &Path) -> io::Result<Vec<CertificateDer<'static>>> {
+pub(crate) fn certificates(file: &Path) -> io::Result<Vec<CertificateDer<'static>>> {
     CertificateDer::pem_file_iter(file).and_then(Iterator::collect).map_err(|error| unusable(file, error))
 }
 

@@ -10,10 +10,10 @@ mod signed;
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use prost::Message;
+use sealtrail_platform::files::open_private;
 use sealtrail_protocol::{Client, ClientError, Home};
 use sealtrail_trail::{Cursor, Reader};
 use serde::Serialize;
@@ -143,5 +143,5 @@ fn create(path: &Path, reader: &Reader) -> Result<File, Error> {
     if reader.reads(path)? {
         return Err(Error::at(path)(io::Error::other("it is one of the logs; give another name")));
     }
-    File::options().write(true).create(true).truncate(true).mode(0o600).open(path).map_err(Error::at(path))
+    open_private(File::options().write(true).create(true).truncate(true), path).map_err(Error::at(path))
 }

@@ -1,11 +1,13 @@
 //! Remembers what an endpoint has accepted, so that no export sends it twice.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
 use sealtrail_evidence::Hash;
-use sealtrail_protocol::{Home, create_private_dir};
+use sealtrail_platform::StagedFile;
+use sealtrail_platform::files::create_private_dir;
+use sealtrail_protocol::Home;
 use sealtrail_trail::Cursor;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -49,13 +51,7 @@ impl Progress {
     }
 
     pub fn save(&self, trail: &Cursor, runs: &RunCursor) -> Result<(), Error> {
-        let unfinished = self.path.with_extension("new");
-        let replace = || {
-            let mut file = File::create(&unfinished)?;
-            file.write_all(json!({ "format": FORMAT, "trail": trail, "runs": runs }).to_string().as_bytes())?;
-            file.sync_data()?;
-            fs::rename(&unfinished, &self.path)
-        };
-        replace().map_err(Error::at(&self.path))
+        let text = json!({ "format": FORMAT, "trail": trail, "runs": runs }).to_string();
+        StagedFile::holding(&self.path, text.as_bytes()).and_then(StagedFile::commit).map_err(Error::at(&self.path))
     }
 }

@@ -3,18 +3,19 @@
 use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use bytemuck::cast_slice;
 use foldhash::HashMap;
+use sealtrail_platform::Stamp;
+use sealtrail_platform::files::open_private;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::manifest::Piece;
 use super::segment::{self, END_OF_TEXT, bucket_of, content_hash, key_hash};
 use crate::error::Doing;
 use crate::line::{Fields, Shape};
-use crate::logs::{Line, Part, Stamp};
+use crate::logs::{Line, Part};
 use crate::read::filter::ids_of;
 use crate::time::Nanos;
 use crate::{Cost, Result};
@@ -119,7 +120,8 @@ impl Builder {
         let costs: Vec<_> = places.iter().enumerate().filter_map(cost_of).collect();
 
         let name = format!("{}.segment", uuid::Uuid::now_v7().simple());
-        let mut file = File::options().write(true).create_new(true).mode(0o600).open(folder.join(&name))?;
+        let path = folder.join(&name);
+        let mut file = open_private(File::options().write(true).create_new(true), &path)?;
         let columns = segment::write(
             &mut file,
             [
@@ -136,9 +138,11 @@ impl Builder {
         )?;
         // Or a power cut could leave a manifest that names a file of zeros.
         file.sync_data()?;
+        // Windows settles a file's times when it is closed.
+        drop(file);
         Ok(Piece {
             name,
-            stamp: Stamp::of(&file.metadata()?),
+            stamp: Stamp::at(&path)?,
             range: self.start..end,
             rows: times.len() as u64,
             times: (times.first().copied().unwrap_or_default(), times.last().copied().unwrap_or_default()),

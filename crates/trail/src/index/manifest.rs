@@ -5,12 +5,13 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use sealtrail_platform::Stamp;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::segment::COLUMNS;
 use crate::Result;
-use crate::logs::{Part, Stamp};
+use crate::logs::Part;
 use crate::time::Nanos;
 
 /// Seeds the checksum, so a manifest of any other format reads as none and is built again.

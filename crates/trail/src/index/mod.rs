@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
+use sealtrail_platform::Stamp;
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -23,7 +24,7 @@ pub(crate) use self::segment::{Segment, content_hash};
 use self::update::{Update, Wait};
 pub(crate) use self::view::View;
 use crate::Result;
-use crate::logs::{self, Part, Stamp};
+use crate::logs::{self, Part};
 
 /// Scanning less than this takes about as long as opening a segment.
 const LEAST_BYTES: u64 = if cfg!(test) { 512 } else { 128 << 10 };
@@ -128,13 +129,13 @@ impl Index {
 
     fn segment(&self, folder: &Path, piece: Piece) -> Option<Arc<Segment>> {
         let path = folder.join(&piece.name);
-        let is_untouched = |file: fs::Metadata| Stamp::of(&file) == piece.stamp;
+        let is_untouched = |stamp: Stamp| stamp == piece.stamp;
         let known = self.mapped.lock().get(&piece.name).cloned();
         if let Some(known) = known {
-            return fs::metadata(path).is_ok_and(is_untouched).then_some(known);
+            return Stamp::at(&path).is_ok_and(is_untouched).then_some(known);
         }
         let file = File::open(path).ok()?;
-        file.metadata().is_ok_and(is_untouched).then_some(())?;
+        Stamp::of(&file).is_ok_and(is_untouched).then_some(())?;
         Segment::map(&file, piece).ok().map(Arc::new)
     }
 

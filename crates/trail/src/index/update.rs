@@ -1,10 +1,11 @@
 //! Brings the index of some files up to date. One process does so at a time.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io;
 use std::ops::Range;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+
+use sealtrail_platform::files::create_private_dir;
 
 use super::build::{SEGMENT_BYTES, build};
 use super::manifest::{self, Manifest, Piece};
@@ -27,13 +28,15 @@ pub enum Wait {
 
 /// Records that a file has been met, so that the next query indexes it.
 pub fn note(part: &Part, folder: &Path) -> Result<()> {
-    create(folder).doing("create", folder)?;
+    create_private_dir(folder).doing("create", folder)?;
     Manifest::new(part)?.save(folder).doing("write in", folder)
 }
 
 impl Index {
     pub(super) fn update<'a>(&self, updates: impl Iterator<Item = &'a Update<'a>>, wait: Wait) -> Result<()> {
-        let lock = create(&self.folder).and_then(|()| File::open(&self.folder)).doing("create", &self.folder)?;
+        let lock = create_private_dir(&self.folder)
+            .and_then(|()| File::create(self.folder.join("lock")))
+            .doing("create", &self.folder)?;
         match wait {
             Wait::Yes => lock.lock(),
             Wait::No => lock.try_lock().map_err(io::Error::from),
@@ -47,7 +50,7 @@ impl Index {
             manifest.pieces = self.current(part).iter().map(|segment| segment.piece.clone()).collect();
             let ranges = plan(part, &mut manifest.pieces)?;
             if !ranges.is_empty() {
-                create(folder).doing("create", folder)?;
+                create_private_dir(folder).doing("create", folder)?;
                 tasks.extend(ranges.into_iter().map(|range| (manifests.len(), update, range)));
                 manifests.push((manifest, folder));
             }
@@ -108,8 +111,4 @@ fn remove_unnamed(folder: &Path, manifest: &Manifest) {
             let _ = fs::remove_file(child.path());
         }
     }
-}
-
-fn create(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }

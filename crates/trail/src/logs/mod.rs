@@ -10,7 +10,9 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub(crate) use self::part::{Line, Part, Stamp};
+use sealtrail_platform::canonicalize;
+
+pub(crate) use self::part::{Line, Part};
 use crate::error::{Doing, if_present};
 use crate::{Error, Result};
 
@@ -100,8 +102,8 @@ impl fmt::Display for Logs {
 
 /// The one name of a file, whether or not it exists yet.
 pub(crate) fn resolve(path: &Path) -> PathBuf {
-    let in_real_folder = |absolute: &Path| Some(absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?));
-    path.canonicalize().unwrap_or_else(|_| {
+    let in_real_folder = |absolute: &Path| Some(canonicalize(absolute.parent()?).ok()?.join(absolute.file_name()?));
+    canonicalize(path).unwrap_or_else(|_| {
         let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
         in_real_folder(&absolute).unwrap_or(absolute)
     })

@@ -1,14 +1,13 @@
 //! One file of a log as it was when a query began, and the reading of its lines.
 
-use std::fs::{self, File, Metadata};
+use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
-use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use memchr::{memchr, memchr_iter, memrchr};
-use serde::{Deserialize, Serialize};
+use sealtrail_platform::{Stamp, files};
 
 use super::names;
 use super::source::Source;
@@ -30,31 +29,11 @@ pub struct Part {
     held: Option<Arc<File>>,
 }
 
-/// What changes when a file does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Stamp {
-    pub inode: (u64, u64),
-    pub len: u64,
-    pub modified: (i64, i64),
-    pub changed: (i64, i64),
-}
-
 /// A line without its newline. Offsets in a gzipped file count unpacked bytes.
 #[derive(Clone, Copy)]
 pub struct Line<'a> {
     pub offset: u64,
     pub bytes: &'a [u8],
-}
-
-impl Stamp {
-    pub fn of(file: &Metadata) -> Self {
-        Self {
-            inode: (file.dev(), file.ino()),
-            len: file.len(),
-            modified: (file.mtime(), file.mtime_nsec()),
-            changed: (file.ctime(), file.ctime_nsec()),
-        }
-    }
 }
 
 impl<'a> Line<'a> {
@@ -125,7 +104,7 @@ impl Part {
     /// Bytes as they are on disk, packed or not.
     pub fn stored(&self, range: Range<u64>) -> Result<Vec<u8>> {
         let mut bytes = vec![0; (range.end - range.start) as usize];
-        self.open().and_then(|file| file.read_exact_at(&mut bytes, range.start)).doing("read", &self.path)?;
+        self.open().and_then(|file| files::read_exact_at(&file, &mut bytes, range.start)).doing("read", &self.path)?;
         Ok(bytes)
     }
 
@@ -208,17 +187,19 @@ impl Part {
         let mut parts: Vec<Self> = Vec::new();
         for path in names::rotated(log)? {
             let is_copy = parts.last().map_or(Ok(false), |plain| Self::is_packed_copy(&path, &plain.path));
-            match (if_present(is_copy)?, if_present(fs::metadata(&path))?) {
-                (Some(false), Some(file)) if file.is_file() => {
-                    parts.push(Self { log: log.clone(), path, stamp: Stamp::of(&file), held: None });
+            // One that has gone by now was gzipped, and is read from there.
+            let is_other_kind = || path.metadata().is_ok_and(|found| !found.is_file());
+            match (if_present(is_copy)?, if_present(Stamp::at(&path))?) {
+                (Some(false), Some(stamp)) if !is_other_kind() => {
+                    parts.push(Self { log: log.clone(), path, stamp, held: None });
                 }
                 (Some(_), Some(_)) => {}
                 _ if path.is_symlink() => {}
                 _ => return Ok(None),
             }
         }
-        let stamp = active.as_ref().map(|file| file.metadata().map(|file| Stamp::of(&file))).transpose()?;
-        let now_active = if_present(fs::metadata(log))?.map(|file| Stamp::of(&file).inode);
+        let stamp = active.as_ref().map(Stamp::of).transpose()?;
+        let now_active = if_present(Stamp::at(log))?.map(|stamp| stamp.inode);
         if let (Some(file), Some(stamp)) = (active, stamp) {
             parts.push(Self { log: log.clone(), path: log.to_path_buf(), stamp, held: Some(Arc::new(file)) });
         }

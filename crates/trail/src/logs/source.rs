@@ -2,10 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use flate2::read::MultiGzDecoder;
+use sealtrail_platform::files::read_at;
 
 pub enum Source {
     Plain(Window),
@@ -61,7 +61,7 @@ impl Read for Source {
 impl Read for Window {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let wanted = self.len.saturating_sub(self.offset).min(buffer.len() as u64) as usize;
-        let read = if wanted == 0 { 0 } else { self.file.read_at(&mut buffer[..wanted], self.offset)? };
+        let read = if wanted == 0 { 0 } else { read_at(&self.file, &mut buffer[..wanted], self.offset)? };
         self.offset += read as u64;
         Ok(read)
     }

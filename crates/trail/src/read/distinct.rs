@@ -2,9 +2,9 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
 
 use foldhash::HashSet;
+use sealtrail_platform::files::read_exact_at;
 
 use crate::error::Doing;
 use crate::{Result, parallel};
@@ -92,7 +92,7 @@ impl Spill {
     fn shard(&self, shard: usize) -> io::Result<Vec<u128>> {
         let (before, count) = self.shards[shard];
         let mut hashes = vec![0; count];
-        self.file.read_exact_at(bytemuck::cast_slice_mut(&mut hashes), (before * size_of::<u128>()) as u64)?;
+        read_exact_at(&self.file, bytemuck::cast_slice_mut(&mut hashes), (before * size_of::<u128>()) as u64)?;
         Ok(hashes)
     }
 }

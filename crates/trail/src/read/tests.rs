@@ -118,7 +118,9 @@ impl Model {
             Change::Rotate { gzip } => self.rotate(gzip),
             Change::DamageIndex => {
                 let folders = fs::read_dir(cache.join("trail")).into_iter().flatten().flatten();
-                let files = folders.flat_map(|folder| fs::read_dir(folder.path()).unwrap().flatten());
+                let files = folders
+                    .filter(|folder| folder.path().is_dir())
+                    .flat_map(|folder| fs::read_dir(folder.path()).unwrap().flatten());
                 files.step_by(2).for_each(|file| fs::write(file.path(), "rubbish").unwrap());
             }
         }

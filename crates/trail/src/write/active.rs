@@ -1,13 +1,15 @@
 //! The file that is appended to. Processes take turns by locking it, and follow its name across rotations.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+
+use sealtrail_platform::Stamp;
+use sealtrail_platform::files::{self, sync_folder_of};
 
 use super::{Settings, rotate};
 use crate::error::if_present;
-use crate::logs::{self, Stamp};
+use crate::logs::{self};
 
 /// An open log file. Dropping it releases its lock.
 pub struct Active {
@@ -32,10 +34,10 @@ impl Active {
         let mut has_rotated = false;
         loop {
             let mut active = open.take().map_or_else(|| Self::open(path), Ok)?;
-            active.file.lock()?;
-            let named = if_present(fs::metadata(&active.path))?;
-            let Some(named) = named.filter(|named| Stamp::of(named).inode == active.inode) else { continue };
-            if named.len() >= settings.rotate_bytes.get() {
+            files::lock(&active.file)?;
+            let named = if_present(Stamp::at(&active.path))?;
+            let Some(named) = named.filter(|named| named.inode == active.inode) else { continue };
+            if named.len >= settings.rotate_bytes.get() {
                 // A crash from here on leaves every entry in a file that readers include.
                 rotate::rename(&active.path, &named)?;
                 has_rotated = true;
@@ -44,7 +46,7 @@ impl Active {
             if has_rotated && let Err(error) = rotate::tidy(&active.path, settings) {
                 warnings.push(format!("cannot gzip or expire the rotated files of `{}`: {error}", path.display()));
             }
-            active.len = named.len();
+            active.len = named.len;
             return Ok(active);
         }
     }
@@ -53,19 +55,19 @@ impl Active {
     pub fn append(&mut self, lines: &[u8]) -> io::Result<()> {
         let mut last = *b"\n";
         if self.len != self.clean_len && self.len > 0 {
-            self.file.read_exact_at(&mut last, self.len - 1)?;
+            files::read_exact_at(&self.file, &mut last, self.len - 1)?;
         }
         // A torn line is ended first, or it would swallow ours.
         let bytes = if last == *b"\n" { lines } else { &[b"\n", lines].concat() };
         self.file.write_all(bytes)?;
         self.clean_len = self.len + bytes.len() as u64;
-        self.file.unlock()?;
+        files::unlock(&self.file)?;
         self.file.sync_data()
     }
 
     fn open(path: &Path) -> io::Result<Self> {
         path.parent().map(create_folder).transpose()?;
-        let file = File::options().read(true).append(true).create(true).mode(0o600).open(path)?;
+        let file = files::open_private(File::options().read(true).append(true).create(true), path)?;
         let (path, found) = (logs::resolve(path), file.metadata()?);
         if !found.is_file() {
             return Err(io::Error::other("it is not a regular file"));
@@ -73,19 +75,15 @@ impl Active {
         if found.len() == 0 {
             sync_folder_of(&path)?;
         }
-        Ok(Self { path, file, inode: Stamp::of(&found).inode, len: 0, clean_len: 0 })
+        let inode = Stamp::of(&file)?.inode;
+        Ok(Self { path, file, inode, len: 0, clean_len: 0 })
     }
-}
-
-/// Makes a new or changed name survive a power cut.
-pub fn sync_folder_of(path: &Path) -> io::Result<()> {
-    path.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())
 }
 
 fn create_folder(folder: &Path) -> io::Result<()> {
     let missing: Vec<_> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
     if !missing.is_empty() {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        files::create_private_dir(folder)?;
     }
     missing.into_iter().try_for_each(sync_folder_of)
 }

@@ -2,22 +2,22 @@
 
 use std::fs::{self, File, Metadata};
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use jiff::Timestamp;
+use sealtrail_platform::Stamp;
+use sealtrail_platform::files::{open_private, sync_folder_of};
 
 use super::Settings;
-use super::active::sync_folder_of;
 use crate::error::if_present;
 use crate::logs::{Part, names};
 
 /// The new name has the month of the file's last write.
-pub fn rename(active: &Path, file: &Metadata) -> io::Result<()> {
-    let written = Timestamp::try_from(file.modified()?).map_err(io::Error::other)?;
+pub fn rename(active: &Path, file: &Stamp) -> io::Result<()> {
+    let written = Timestamp::from_second(file.modified.0).map_err(io::Error::other)?;
     fs::rename(active, names::next(active, &written.strftime("%Y-%m").to_string())?)?;
     sync_folder_of(active)
 }
@@ -47,7 +47,7 @@ fn gzip(plain: &Path, file: &Metadata, active: &Path) -> io::Result<()> {
     }
     // Readers ignore this name, and the next rotation writes over what a crash leaves in it.
     let unfinished = active.with_added_extension("packing");
-    let output = File::options().write(true).create(true).truncate(true).mode(0o600).open(&unfinished)?;
+    let output = open_private(File::options().write(true).create(true).truncate(true), &unfinished)?;
     let mut encoder = GzEncoder::new(output, Compression::new(3));
     io::copy(&mut File::open(plain)?, &mut encoder)?;
     let output = encoder.finish()?;

@@ -4,6 +4,8 @@ import os
 
 from ._errors import SealtrailError
 
+NAME = "sealtrail.exe" if os.name == "nt" else "sealtrail"
+
 
 def binary_path() -> str:
     """`$SEALTRAIL_BINARY`, else the wheel's own. `PATH` is never searched."""
@@ -11,7 +13,7 @@ def binary_path() -> str:
         return named
     site = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     # `pip install --target` moves the binary here, without saying so in its record.
-    for relative in ["bin/sealtrail", *_recorded(site)]:
+    for relative in [f"bin/{NAME}", *_recorded(site)]:
         if os.path.isfile(path := os.path.normpath(os.path.join(site, relative))):
             return path
     raise SealtrailError("the binary is missing; install the sealtrail wheel, or set SEALTRAIL_BINARY to its path")
@@ -24,4 +26,4 @@ def _recorded(site: str) -> list[str]:
         if folder.startswith("sealtrail-") and folder.endswith(".dist-info"):
             with open(os.path.join(site, folder, "RECORD"), encoding="utf-8") as record:
                 paths += (line.rsplit(",", 2)[0].strip('"') for line in record)
-    return [path for path in paths if path.endswith("/sealtrail")]
+    return [path for path in paths if path.endswith(f"/{NAME}")]

@@ -1,9 +1,10 @@
-"""Connections to one Unix socket, each carrying one line each way at a time."""
+"""Connections to one local socket, each carrying one line each way at a time."""
 
 from __future__ import annotations
 
 import os
 import socket
+import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 # More would only take descriptors here and threads in the signer.
 MOST_BUSY = 64
 CHUNK = 1 << 16
+GREETING_SECONDS = 5.0
 
 
 class Pool:
@@ -75,12 +77,7 @@ class Pool:
         try:
             link = self._idle.pop()
         except IndexError:
-            link = socket.socket(socket.AF_UNIX)
-            try:
-                link.connect(self._path)
-            except OSError:
-                link.close()
-                raise
+            link = _connect(self._path)
         if link.gettimeout() != timeout:
             link.settimeout(timeout)
         return link
@@ -97,6 +94,34 @@ class Pool:
         # The others went to the same process, so they are dead too.
         if isinstance(error, ConnectionError):
             self.close()
+
+
+def _connect(path: str) -> socket.socket:
+    link = socket.socket() if sys.platform == "win32" else socket.socket(socket.AF_UNIX)
+    try:
+        if sys.platform == "win32":
+            _greet(link, path)
+        else:
+            link.connect(path)
+    except OSError:
+        link.close()
+        raise
+    return link
+
+
+def _greet(link: socket.socket, path: str) -> None:
+    """On Windows the path is a private file with a loopback port, a secret to send, and one to await."""
+    with open(path, "rb") as file:
+        line = file.read()
+    if not line.endswith(b"\n"):
+        raise ConnectionRefusedError("nobody listens there yet")
+    port, call, answer = line.split(b" ")
+    link.connect(("127.0.0.1", int(port)))
+    link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    link.settimeout(GREETING_SECONDS)
+    link.sendall(call)
+    if link.recv(len(answer)) != answer:
+        raise ConnectionRefusedError("another program listens there")
 
 
 def _is_unfinished(chunk: bytes) -> bool:

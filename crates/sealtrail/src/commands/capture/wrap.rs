@@ -94,7 +94,7 @@ impl Wrap {
         Ok(match exit {
             Exit::Code(code) => ExitCode::from(code),
             Exit::Signal(signal) => {
-                signal_hook::low_level::emulate_default_handler(signal)?;
+                sealtrail_platform::process::die_by(signal)?;
                 ExitCode::FAILURE
             }
         })

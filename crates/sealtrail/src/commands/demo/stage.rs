@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use sealtrail_protocol::client::SYSTEM_FILE;
-use sealtrail_protocol::create_private_dir;
+use sealtrail_platform::files::create_private_dir;
+use sealtrail_platform::process::BASIC_VARIABLES;
+use sealtrail_platform::system::SYSTEM_FILE;
 use serde_json::{Map, Value};
 use tempfile::TempDir;
 
@@ -33,7 +34,7 @@ impl Stage {
             Some(folder) => {
                 create_private_dir(&folder).with_context(|| format!("cannot create `{}`", folder.display()))?;
                 ensure!(folder.read_dir()?.next().is_none(), "`{}` is not empty; name a new folder", folder.display());
-                (folder.canonicalize()?, None)
+                (sealtrail_platform::canonicalize(&folder)?, None)
             }
             None => {
                 let folder = TempDir::with_prefix("sealtrail-demo-").context("cannot create a temporary folder")?;
@@ -68,8 +69,8 @@ impl Stage {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(&self.binary);
         command.args(args).current_dir(&self.home).env_clear().env("SEALTRAIL_HOME", &self.home);
-        command
-            .envs(std::env::vars_os().filter(|(name, _)| ["HOME", "NO_COLOR", "TZ"].iter().any(|kept| name == kept)));
+        let kept = BASIC_VARIABLES.iter().chain(&["NO_COLOR", "TZ"]);
+        command.envs(kept.filter_map(|name| Some((name, std::env::var_os(name)?))));
         command
     }
 

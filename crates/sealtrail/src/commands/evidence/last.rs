@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use sealtrail_evidence::verify::{Options, Report, verify};
+use sealtrail_platform::files::create_private_dir;
+use sealtrail_protocol::Client;
 use sealtrail_protocol::export::{self, Export, PlanExport, Selection};
 use sealtrail_protocol::messages::{ListRuns, RunSummary};
-use sealtrail_protocol::{Client, create_private_dir};
 use sealtrail_text::printable;
 use serde::Serialize;
 

@@ -8,15 +8,15 @@ mod reads;
 mod runs;
 mod trail;
 
-use std::fs::Permissions;
 use std::io::{self, BufReader, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use sealtrail_platform::files::create_private_dir;
+use sealtrail_platform::socket::{LONGEST_PATH, Listener, Stream};
+use sealtrail_platform::{Access, Signal, process};
 use sealtrail_protocol::frame::{self, MAX_FRAME_BYTES};
 use sealtrail_protocol::messages::WaitForApproval;
 use sealtrail_protocol::{Client, ClientError, Request};
@@ -24,7 +24,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use tempfile::TempDir;
 
 use self::runs::{Incompatible, OwnedRuns};
 use self::trail::Trails;
@@ -52,25 +52,25 @@ struct Line<'a> {
 impl Sdk {
     pub fn run(self) -> Outcome {
         // A signal to the whole process group must leave this one to close the application's run.
-        for signal in [SIGHUP, SIGINT, SIGTERM] {
-            signal_hook::flag::register(signal, Arc::default())?;
-        }
-        let mut folder = tempfile::Builder::new();
-        folder.prefix("sealtrail-").permissions(Permissions::from_mode(0o700));
-        // A socket's path holds about 100 bytes.
-        let has_room = std::env::temp_dir().as_os_str().len() < 70;
-        let folder = if has_room { folder.tempdir() } else { folder.tempdir_in("/tmp") };
+        process::on_signals(&[Signal::HANG_UP, Signal::INTERRUPT, Signal::TERMINATE], drop)?;
+        let has_room = std::env::temp_dir().as_os_str().len() < LONGEST_PATH - 35;
+        let folder =
+            if has_room { TempDir::with_prefix("sealtrail-") } else { TempDir::with_prefix_in("sealtrail-", "/tmp") };
         let folder = folder.context("cannot make a temporary folder; set TMPDIR to a writable one")?;
-        let socket = folder.path().join("sdk.sock");
-        let (listener, companion) = (UnixListener::bind(&socket)?, Arc::new(Companion::default()));
+        let socket = folder.path().join("own").join("sdk.sock");
+        create_private_dir(&socket.with_file_name(""))?;
+        let (listener, companion) = (Listener::bind(&socket, Access::Owner)?, Arc::new(Companion::default()));
         writeln!(io::stdout(), "{}", socket.display())?;
 
         let serving = Arc::clone(&companion);
         thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let companion = Arc::clone(&serving);
-                let _ = thread::Builder::new().spawn(move || companion.serve(&stream));
-            }
+            thread::scope(|scope| {
+                for stream in listener.incoming().flatten() {
+                    let (listener, companion) = (&listener, &serving);
+                    let serve = move || listener.identify(&stream).and_then(|_| companion.serve(&stream));
+                    let _ = thread::Builder::new().spawn_scoped(scope, serve);
+                }
+            })
         });
         io::copy(&mut io::stdin(), &mut io::sink())?;
         companion.close_owned_runs();
@@ -79,7 +79,7 @@ impl Sdk {
 }
 
 impl Companion {
-    fn serve(&self, mut stream: &UnixStream) -> io::Result<()> {
+    fn serve(&self, mut stream: &Stream) -> io::Result<()> {
         let (mut reader, mut line) = (BufReader::new(stream), Vec::new());
         loop {
             frame::read_line(&mut reader, &mut line, MAX_FRAME_BYTES)?;

@@ -1,8 +1,8 @@
 //! `doctor`: what is wrong with the set-up, and how to fix each thing.
 
-use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
+use sealtrail_platform::files;
 use sealtrail_policy::Policy;
 use sealtrail_protocol::client::Address;
 use sealtrail_protocol::messages::{GetHealth, Health};
@@ -127,15 +127,14 @@ fn health_checks(address: &Address, health: &Health) -> Vec<Check> {
 
 fn privacy(home: &Home) -> Option<Check> {
     let folder = home.signer_dir();
-    Some(match folder.metadata().ok()?.mode() & 0o077 {
-        0 => Check::pass("privacy", "only this user can read the keys and the store"),
-        _ => Check::fail("privacy", format!("other users can enter `{}`", folder.display()), "`chmod 700` it"),
+    Some(match files::is_private(&folder)? {
+        true => Check::pass("privacy", "only this user can read the keys and the store"),
+        false => Check::fail("privacy", format!("other users can enter `{}`", folder.display()), "`chmod 700` it"),
     })
 }
 
 fn disk(home: &Home) -> Option<Check> {
-    let disk = rustix::fs::statvfs(home.root()).ok()?;
-    let free = disk.f_bavail.saturating_mul(disk.f_frsize);
+    let free = files::free_bytes(home.root()).ok()?;
     let detail = format!("{} free", indicatif::HumanBytes(free));
     Some(match free < LOW_DISK_BYTES {
         true => Check::fail(

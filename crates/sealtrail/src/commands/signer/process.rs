@@ -33,7 +33,7 @@ impl Serve {
     pub fn run(self, output: Output) -> Outcome {
         if self.background {
             // Ctrl-C at the client, or a host that kills the client's process group, must not reach it.
-            rustix::process::setsid()?;
+            sealtrail_platform::process::detach()?;
         }
         if output.is_json() {
             sealtrail_signer::log_as_json();

@@ -29,7 +29,9 @@ impl Settings {
     pub fn load(self) -> anyhow::Result<(Home, Config)> {
         let mut home = Home::from_env()?;
         if let Some(file) = self.config {
-            home = home.with_config(file.canonicalize().with_context(|| format!("cannot read `{}`", file.display()))?);
+            home = home.with_config(
+                sealtrail_platform::canonicalize(&file).with_context(|| format!("cannot read `{}`", file.display()))?,
+            );
         }
         let mut config = Config::load(&home)?;
         config.store = self.store.or(config.store);

@@ -77,7 +77,7 @@ fn a_late_approver_is_told_that_the_call_was_cancelled() {
     let signer = Signer::start();
     let run = signer.run("agent");
     let asked = held(&run, &pay("12"));
-    run.cancel(&asked, "the user pressed stop").unwrap();
+    asked.cancel(run.client(), "the user pressed stop").unwrap();
     assert!(signer.sandbox.run(&["approvals", "approve", &asked.approval_id]).exits(1).stderr.contains("cancelled"));
     assert_eq!(signer.sandbox.json(&["approvals", "list"])["approvals"], serde_json::json!([]));
 }

@@ -3,14 +3,13 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::store::{Result, StoreError};
+use crate::transport::tls::certificates;
 
 #[derive(Clone)]
 pub struct Address {
@@ -66,6 +65,7 @@ impl Address {
 fn is_this_machine(host: &Host) -> bool {
     match host {
         Host::Tcp(name) => name == "localhost" || name.parse().is_ok_and(|address: IpAddr| address.is_loopback()),
+        #[cfg(unix)]
         Host::Unix(_) => true,
     }
 }
@@ -74,9 +74,7 @@ fn is_this_machine(host: &Host) -> bool {
 fn tls(mode: SslMode, authority: Option<&str>) -> std::result::Result<MakeRustlsConnect, String> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(match authority {
-        Some(file) => CertificateDer::pem_file_iter(file)
-            .and_then(Iterator::collect)
-            .map_err(|error| format!("`{file}`: {error}"))?,
+        Some(file) => certificates(file.as_ref()).map_err(|error| error.to_string())?,
         None if mode == SslMode::Disable => Vec::new(),
         None => rustls_native_certs::load_native_certs().certs,
     });

@@ -1,11 +1,11 @@
 //! Opens the database, creates it on first use, and refuses one from a newer release.
 
 use std::fs::File;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags};
+use sealtrail_platform::files::open_private;
 use sealtrail_protocol::random;
 
 use super::Sqlite;
@@ -17,12 +17,7 @@ const FORMAT_VERSION: i64 = 1;
 impl Sqlite {
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         // SQLite gives its other files the mode of this one.
-        File::options()
-            .append(true)
-            .create(true)
-            .mode(0o600)
-            .open(path)
-            .map_err(|error| StoreError::file(path, error))?;
+        open_private(File::options().append(true).create(true), path).map_err(|error| StoreError::file(path, error))?;
         Self::open_existing(path).map_err(|error| StoreError::file(path, error))
     }
 

@@ -90,7 +90,8 @@ impl Session {
     /// Whether that request was held. If so, a late approval runs nothing.
     pub fn cancel_held(&self, id: &Id) -> bool {
         let Some(held) = self.held.lock().remove(id) else { return false };
-        self.proxy.note("cannot withdraw an approval", self.proxy.run.cancel(&held, "the client cancelled the call"));
+        self.proxy
+            .note("cannot withdraw an approval", held.cancel(self.proxy.run.client(), "the client cancelled the call"));
         true
     }
 }

@@ -2,15 +2,14 @@
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, PipeReader, Read, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+use std::process::{ChildStdin, ChildStdout, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use sealtrail_platform::Signal;
+use sealtrail_platform::process::{self, Group};
 
 use crate::mcp::proxy::ProxyError;
 use crate::mcp::proxy::call::Loss;
@@ -23,7 +22,7 @@ const LAST_GRACE: Duration = Duration::from_millis(1500);
 
 pub struct Child {
     input: Mutex<Option<ChildStdin>>,
-    group: Pid,
+    group: Group,
     /// Set once the server and the rest of its group are gone.
     status: Mutex<Option<ExitStatus>>,
     has_ended: Condvar,
@@ -39,16 +38,17 @@ pub struct Output {
 impl Child {
     pub fn start(command: &[OsString]) -> Result<(Arc<Self>, Lines<Output>), ProxyError> {
         let program = command.first().cloned().unwrap_or_default();
-        let mut builder = Command::new(&program);
-        builder.args(command.iter().skip(1)).stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
-        let mut process = builder.spawn().map_err(|error| cannot_start(&program.to_string_lossy(), &error))?;
-        let stdout = process.stdout.take().ok_or(io::Error::from(ErrorKind::BrokenPipe))?;
-        let (input, group) = (Mutex::new(process.stdin.take()), Pid::from_child(&process));
+        let mut builder = process::command(&program);
+        builder.args(command.iter().skip(1)).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let (mut server, group) =
+            Group::led_by(&mut builder).map_err(|error| cannot_start(&program.to_string_lossy(), &error))?;
+        let stdout = server.stdout.take().ok_or(io::Error::from(ErrorKind::BrokenPipe))?;
+        let input = Mutex::new(server.stdin.take());
         let child = Arc::new(Self { input, group, status: Mutex::default(), has_ended: Condvar::new() });
 
         let ((alive, while_alive), watched) = (io::pipe()?, Arc::clone(&child));
         thread::spawn(move || {
-            let status = process.wait().unwrap_or_default();
+            let status = server.wait().unwrap_or_default();
             watched.end_group();
             *watched.status.lock() = Some(status);
             watched.has_ended.notify_all();
@@ -78,13 +78,13 @@ impl Child {
     /// Ends the server as the specification says: its input closes, then comes SIGTERM, then SIGKILL.
     pub fn stop(&self) -> ExitStatus {
         self.close_input();
-        self.wait(GRACE).unwrap_or_else(|| self.terminate(Signal::TERM))
+        self.wait(GRACE).unwrap_or_else(|| self.terminate(Signal::TERMINATE))
     }
 
     pub fn terminate(&self, signal: Signal) -> ExitStatus {
         let signal_and_wait = |signal| {
             self.wait(Duration::ZERO).or_else(|| {
-                let _ = kill_process_group(self.group, signal);
+                self.group.signal(signal);
                 self.wait(LAST_GRACE)
             })
         };
@@ -101,20 +101,19 @@ impl Child {
 
     fn end_group(&self) {
         let deadline = Instant::now() + LAST_GRACE;
-        let mut members = kill_process_group(self.group, Signal::TERM);
-        while members.is_ok() && Instant::now() < deadline {
+        self.group.signal(Signal::TERMINATE);
+        while !self.group.is_empty() {
+            if Instant::now() >= deadline {
+                return self.group.signal(Signal::KILL);
+            }
             thread::sleep(Duration::from_millis(5));
-            members = test_kill_process_group(self.group);
         }
-        let _ = members.and_then(|()| kill_process_group(self.group, Signal::KILL));
     }
 }
 
 impl Read for Output {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut ends = [PollFd::new(&self.stdout, PollFlags::IN), PollFd::new(&self.alive, PollFlags::IN)];
-        poll(&mut ends, None)?;
-        if ends[0].revents().is_empty() { Ok(0) } else { self.stdout.read(buffer) }
+        process::read_while(&self.alive, &mut self.stdout, buffer)
     }
 }
 

@@ -56,7 +56,7 @@ struct Position {
 pub fn relay(proxy: &Arc<Proxy>, endpoint: Endpoint) -> Result<Exit, ProxyError> {
     let (client, runtime, (ended, end)) = (Client::new(proxy)?, http::runtime()?, mpsc::channel());
     let signalled = ended.clone();
-    on_signal(super::signals()?, move |signal| _ = signalled.send(Exit::Signal(signal.as_raw())));
+    on_signal(move |signal| _ = signalled.send(Exit::Signal(signal)))?;
     let (state, renewal) = Default::default();
     let dialer =
         Arc::new(Dialer { client: Arc::clone(&client), endpoint, runtime: runtime.handle().clone(), state, renewal });

@@ -46,7 +46,7 @@ pub fn serve(
     ready: impl FnOnce(&str) -> io::Result<()>,
 ) -> Result<Exit, ProxyError> {
     let (runtime, (signalled, signal)) = (http::runtime()?, oneshot::channel());
-    on_signal(super::signals()?, move |signal| _ = signalled.send(signal.as_raw()));
+    on_signal(move |signal| _ = signalled.send(signal))?;
     let backend = match &proxy.target {
         Target::Url { url, headers } => Backend::Http(Box::new(Endpoint::new(url, headers)?)),
         Target::Command(command) => Backend::Stdio(Processes::new(command, runtime.handle())?),

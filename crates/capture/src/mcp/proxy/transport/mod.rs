@@ -11,13 +11,10 @@ mod stdio;
 mod switchboard;
 
 use std::io;
-use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
 
-use rustix::process::Signal;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use signal_hook::iterator::Signals;
+use sealtrail_platform::{Signal, process};
 
 pub use self::endpoint::Header;
 use super::{Proxy, ProxyError, Target};
@@ -27,7 +24,7 @@ use crate::http::Listener;
 #[derive(Clone, Copy, Debug)]
 pub enum Exit {
     Code(u8),
-    Signal(i32),
+    Signal(Signal),
 }
 
 impl Proxy {
@@ -51,15 +48,13 @@ impl Proxy {
 
 impl From<ExitStatus> for Exit {
     fn from(status: ExitStatus) -> Self {
-        status.signal().map_or_else(|| Self::Code(status.code().unwrap_or(1) as u8), Self::Signal)
+        process::fatal_signal(status).map_or_else(|| Self::Code(status.code().unwrap_or(1) as u8), Self::Signal)
     }
 }
 
 /// Catches the signals that would end the process, so that the server and the run end first.
-fn signals() -> io::Result<Signals> {
-    Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])
-}
-
-fn on_signal(mut signals: Signals, handle: impl FnOnce(Signal) + Send + 'static) {
-    std::thread::spawn(move || signals.forever().find_map(Signal::from_named_raw).map(handle));
+fn on_signal(handle: impl FnOnce(Signal) + Send + 'static) -> io::Result<()> {
+    let mut unused = Some(handle);
+    let first_only = move |signal| _ = unused.take().map(|handle| handle(signal));
+    process::on_signals(&[Signal::HANG_UP, Signal::INTERRUPT, Signal::QUIT, Signal::TERMINATE], first_only)
 }

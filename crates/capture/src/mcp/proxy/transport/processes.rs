@@ -9,7 +9,7 @@ use std::time::Duration;
 use hyper::header::ACCEPT;
 use hyper::{Method, StatusCode};
 use parking_lot::Mutex;
-use rustix::process::Signal;
+use sealtrail_platform::Signal;
 use tokio::runtime::Handle;
 use tokio::task::block_in_place;
 
@@ -66,7 +66,9 @@ impl Processes {
     pub fn terminate(&self) {
         let boards: Vec<_> =
             self.sessions.lock().drain().map(|(_, board)| board).chain(self.first.lock().take()).collect();
-        thread::scope(|scope| boards.iter().for_each(|board| _ = scope.spawn(|| board.child.terminate(Signal::TERM))));
+        thread::scope(|scope| {
+            boards.iter().for_each(|board| _ = scope.spawn(|| board.child.terminate(Signal::TERMINATE)))
+        });
     }
 
     async fn post(&self, request: &Received, session: Option<Arc<Switchboard>>) -> Result<Response, Loss> {

@@ -3,12 +3,12 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::os::fd::AsFd;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use sealtrail_platform::process::raw_stdout;
 
 use super::child::Child;
 use super::{Exit, on_signal};
@@ -29,18 +29,19 @@ pub struct Client {
 }
 
 pub fn relay_to_child(proxy: &Arc<Proxy>, command: &[OsString]) -> Result<Exit, ProxyError> {
-    let (client, signals) = (Client::new(proxy)?, super::signals()?);
+    let (client, started) = (Client::new(proxy)?, Arc::new(OnceLock::<Arc<Child>>::new()));
+    let signalled = Arc::clone(&started);
+    on_signal(move |signal| _ = signalled.wait().terminate(signal))?;
     let (child, mut output) = Child::start(command)?;
-    let signalled = Arc::clone(&child);
-    on_signal(signals, move |signal| _ = signalled.terminate(signal));
+    let child = started.get_or_init(|| child);
 
-    let (sender, receiver) = (Arc::clone(&client), Arc::clone(&child));
+    let (sender, receiver) = (Arc::clone(&client), Arc::clone(child));
     let send: Send = Arc::new(move |text| {
         if let Err(loss) = receiver.send(text) {
             sender.lose(&Frame::parse(text).map(|frame| frame.request_ids()).unwrap_or_default(), &loss);
         }
     });
-    let (reader, stopped) = (Arc::clone(&client), Arc::clone(&child));
+    let (reader, stopped) = (Arc::clone(&client), Arc::clone(child));
     thread::spawn(move || {
         reader.read_input(&send, false);
         stopped.close_input();
@@ -57,7 +58,7 @@ pub fn relay_to_child(proxy: &Arc<Proxy>, command: &[OsString]) -> Result<Exit, 
 
 impl Client {
     pub fn new(proxy: &Arc<Proxy>) -> io::Result<Arc<Self>> {
-        let stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+        let stdout = raw_stdout()?;
         Ok(Arc::new(Self {
             session: Session::new(proxy),
             stdout: Mutex::new(BufWriter::with_capacity(64 << 10, stdout)),
