@@ -1,5 +1,6 @@
 //! Lists runs and reads their records, however many there are.
 
+use rayon::prelude::*;
 use sealtrail_narrative::Record;
 use sealtrail_narrative::words::name;
 use sealtrail_protocol::messages::{Content, ListRuns, ReadRecord, ReadRecords, RunOutcome, RunSummary};
@@ -25,16 +26,22 @@ pub fn each_run(signer: &Client, mut filter: ListRuns, mut visit: impl FnMut(Run
 }
 
 /// Every page of the answer.
-pub(crate) fn records(signer: &Client, mut request: ReadRecords) -> Result<(Vec<Record>, RunSummary), ClientError> {
-    let mut read = Vec::new();
-    loop {
-        let page = signer.call(&request)?;
-        read.extend(page.records.into_iter().map(record));
-        match page.next_seq {
-            Some(next) => request.from_seq = next,
-            None => return Ok((read, page.run)),
+pub(crate) fn records(signer: &Client, request: ReadRecords) -> Result<(Vec<Record>, RunSummary), ClientError> {
+    let page_at = |from_seq| {
+        let page = signer.call(&ReadRecords { from_seq, ..request.clone() })?;
+        Ok::<_, ClientError>((page.records.into_iter().map(record).collect::<Vec<_>>(), page.next_seq, page.run))
+    };
+    let (mut read, mut next, mut run) = page_at(request.from_seq)?;
+    // An excerpt's pages are uneven. Otherwise the first shows where each begins, and they are read side by side.
+    let step = next.filter(|_| request.around.is_none()).map_or(u64::MAX, |next| next - request.from_seq);
+    while let Some(start) = next {
+        let starts: Vec<_> = (start..run.records.max(start + 1)).step_by(step as usize).collect();
+        for (mut page, after, summary) in starts.into_par_iter().map(page_at).collect::<Result<Vec<_>, _>>()? {
+            read.append(&mut page);
+            (next, run) = (after, summary);
         }
     }
+    Ok((read, run))
 }
 
 pub(crate) fn record(ReadRecord { position, mut event, content, idempotency_key }: ReadRecord) -> Record {

@@ -321,17 +321,17 @@ pub struct ReadRecords {
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Records {
+pub struct Records<E = Event> {
     pub run: RunSummary,
-    pub records: Vec<ReadRecord>,
+    pub records: Vec<ReadRecord<E>>,
     pub next_seq: Option<u64>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct ReadRecord {
+pub struct ReadRecord<E = Event> {
     /// What the other messages here call its `seq`. In a fleet, which has several logs, it is not the event's.
     pub position: u64,
-    pub event: Event,
+    pub event: E,
     /// The redacted arguments, result or input, while the content store has them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<Content>,

@@ -71,12 +71,16 @@ pub fn fsck(home: &Home, config: &Config, mut progress: impl FnMut(u64, u64)) ->
 
 impl Walk<'_> {
     fn check_page(&mut self, start: u64, end: u64) {
-        let mut page = self.store.records(start..end).unwrap_or_default().into_iter().peekable();
+        let log = self.store;
+        // One damaged record fails the page, and must not hide the others.
+        let one_by_one = |_| (start..end).filter_map(|seq| log.record(seq).ok()).collect();
+        let records = log.records(start..end).unwrap_or_else(one_by_one);
+        let mut page = records.iter().zip(log.store.contents_of(&records)).peekable();
         for seq in start..end {
-            let record = page.next_if(|record| record.seq == seq).map_or_else(|| self.store.record(seq), Ok);
-            match record.and_then(|record| Ok((record.parse()?, record))) {
-                Ok((event, record)) => self.check(&record, &event),
-                Err(_) => {
+            let found = page.next_if(|(record, _)| record.seq == seq);
+            match found.and_then(|(record, sealed)| Some((record, record.parse().ok()?, sealed))) {
+                Some((record, event, sealed)) => self.check(record, &event, sealed.unwrap_or_default()),
+                None => {
                     self.note(seq, "is missing or unreadable");
                     self.head = None;
                 }
@@ -85,7 +89,7 @@ impl Walk<'_> {
         }
     }
 
-    fn check(&mut self, record: &Record, event: &Event) {
+    fn check(&mut self, record: &Record, event: &Event, sealed: Option<Vec<u8>>) {
         let (seq, hash) = (record.seq, record.hash());
         if let Body::SignerEpoch { keys } = &event.body {
             self.key = keys.first().and_then(|key| PublicKey::from_spki_base64(&key.spki).ok());
@@ -119,7 +123,7 @@ impl Walk<'_> {
                 self.note(seq, &format!("disagrees with the table of runs about `{}`", event.run_id));
             }
         }
-        self.check_content(record, event);
+        self.check_content(record, event, sealed);
         if is_final {
             self.secrets.remove(&record.run);
         }
@@ -128,9 +132,8 @@ impl Walk<'_> {
     }
 
     /// Content may be gone, by pruning or erasure, but what is there must be what was signed.
-    fn check_content(&mut self, record: &Record, event: &Event) {
-        let Some(secret) = self.secrets.get(&record.run) else { return };
-        let Ok(Some(sealed)) = self.store.store.content(record.position) else { return };
+    fn check_content(&mut self, record: &Record, event: &Event, sealed: Option<Vec<u8>>) {
+        let Some((secret, sealed)) = self.secrets.get(&record.run).zip(sealed) else { return };
         let is_sound = secret.open(sealed).is_some_and(|content| {
             content.cut || disclosed_item(secret, event, content.json).is_none_or(|(_, matches)| matches)
         });

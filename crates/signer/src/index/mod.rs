@@ -16,6 +16,7 @@ use rusqlite::{Connection, OptionalExtension};
 use sealtrail_platform::files::create_private_dir;
 
 pub use self::ids::Spelled;
+use crate::store::sqlite::keep_statements;
 use crate::store::{OneLog, Store, StoreError};
 
 /// The part of a run that holds what concerns all of it. No call has this id.
@@ -104,7 +105,7 @@ impl Index {
         let connection = Connection::open(&self.path)?;
         connection
             .execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
-        connection.set_prepared_statement_cache_capacity(64);
+        keep_statements(&connection)?;
         match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
             0 => {
                 connection.execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT"))?

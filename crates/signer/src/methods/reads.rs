@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use memchr::memmem;
+use sealtrail_protocol::request;
 use sealtrail_evidence::event::{Body, Source};
 use sealtrail_evidence::{Hash, args_digest, json};
 use sealtrail_protocol::frame::invalid;
@@ -10,7 +12,7 @@ use sealtrail_protocol::messages::{
     RunSummary, part_of,
 };
 use serde::{Deserialize, Serialize};
-use serde_json::value::to_raw_value;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::effects::EffectKey;
 use super::{AGENTS, Context, Method, READERS, Serve, method};
@@ -19,7 +21,7 @@ use crate::access::Role;
 use crate::index::{Tables, WHOLE_RUN};
 use crate::store::{Record, RunRow, Store, StoreError};
 
-pub const METHODS: &[Method] = &[method::<ReadRecords>(), method::<CompareArguments>(), method::<ReadOwnRun>()];
+pub const METHODS: &[Method] = &[method::<ReadAsStored>(), method::<CompareArguments>(), method::<ReadOwnRun>()];
 
 const LARGEST_PAGE: usize = 1000;
 /// A batch's records are large, and a page must fit a frame.
@@ -27,23 +29,41 @@ const LARGEST_PAGE_OF_A_BATCH: usize = 50;
 /// A run of no more calls and model calls than this is always read whole.
 const SHORT_RUN: u64 = 20;
 
-impl Serve for ReadRecords {
+/// [`ReadRecords`], answered with each event's stored text. Parsing it here would be most of the work.
+#[derive(Deserialize, Serialize)]
+#[serde(transparent)]
+struct ReadAsStored(ReadRecords);
+
+request!(ReadAsStored => Records<Box<RawValue>>, "records", Signer);
+
+impl Serve for ReadAsStored {
     const ROLES: &[Role] = READERS;
 
-    fn serve(self, context: &Context<'_>) -> Result<Records> {
-        let store = &context.signer.log.store;
-        let run = context.signer.log.find_run(context.caller, self.tenant.as_deref(), &self.run)?;
+    fn serve(self, context: &Context<'_>) -> Result<Self::Reply> {
+        let (request, store) = (self.0, &context.signer.log.store);
+        let run = context.signer.log.find_run(context.caller, request.tenant.as_deref(), &request.run)?;
         let tables = context.signer.index.caught_up(store)?;
         let summary = tables.run(run.number)?;
         let excerpt =
-            self.around.as_ref().filter(|_| is_long(&summary)).map(|seqs| excerpt(store, &tables, &run, seqs));
+            request.around.as_ref().filter(|_| is_long(&summary)).map(|seqs| excerpt(store, &tables, &run, seqs));
         drop(tables);
-        let limit = self.limit.into_iter().chain(summary.batch.map(|_| LARGEST_PAGE_OF_A_BATCH)).min();
+        let limit = request.limit.into_iter().chain(summary.batch.map(|_| LARGEST_PAGE_OF_A_BATCH)).min();
         let (page, next_seq) = match excerpt.transpose()? {
-            Some(seqs) => page_of_excerpt(store, &run, seqs, self.from_seq)?,
-            None => page(store, run.number, self.from_seq, limit)?,
+            Some(seqs) => page_of_excerpt(store, &run, seqs, request.from_seq)?,
+            None => page(store, run.number, request.from_seq, limit)?,
         };
-        let records = page.iter().map(|record| read(store, &run, record, &self)).collect::<Result<_, _>>()?;
+        let mut contents = store.contents_of(if request.with_content { &page } else { &[] });
+        let read = |record: &Record| {
+            let sealed = contents.next().transpose()?.flatten();
+            let content = run.secret.zip(sealed).and_then(|(secret, sealed)| secret.open(sealed));
+            Ok(ReadRecord {
+                position: record.position,
+                content: content.and_then(|content| cut(content, request.content_bytes.unwrap_or(usize::MAX))),
+                idempotency_key: idempotency_key(store, record)?,
+                event: serde_json::from_slice(&record.event)?,
+            })
+        };
+        let records = page.iter().map(read).collect::<Result<_, StoreError>>()?;
         Ok(Records { run: summary, records, next_seq })
     }
 }
@@ -116,17 +136,10 @@ fn page_of_excerpt(
     Ok((page, next_seq))
 }
 
-fn read(store: &Store, run: &RunRow, record: &Record, request: &ReadRecords) -> Result<ReadRecord, StoreError> {
-    let event = record.parse()?;
-    let content = if request.with_content { content(store, run, record)? } else { None };
-    let key =
-        event.facts().and_then(|facts| facts.effect).map(|effect| store.fact::<EffectKey>(&effect.key.to_string()));
-    Ok(ReadRecord {
-        position: record.position,
-        content: content.and_then(|content| cut(content, request.content_bytes.unwrap_or(usize::MAX))),
-        idempotency_key: key.transpose()?.flatten().map(|key| key.summary.idempotency_key),
-        event,
-    })
+fn idempotency_key(store: &Store, record: &Record) -> Result<Option<String>, StoreError> {
+    let event = memmem::find(&record.event, br#""effect":"#).map(|_| record.parse()).transpose()?;
+    let Some(effect) = event.as_ref().and_then(|event| event.facts()?.effect) else { return Ok(None) };
+    Ok(store.fact::<EffectKey>(&effect.key.to_string())?.map(|key| key.summary.idempotency_key))
 }
 
 fn content(store: &Store, run: &RunRow, record: &Record) -> Result<Option<Content>, StoreError> {

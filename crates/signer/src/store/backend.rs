@@ -1,5 +1,6 @@
 //! What a database must do to be a store. All that can be built on top of this is in [`super::Store`].
 
+use std::collections::HashMap;
 use std::ops::{ControlFlow, Range};
 
 use jiff::Timestamp;
@@ -23,8 +24,8 @@ pub trait Backend: Send + Sync {
     fn log_records(&self, log: LogNumber, seqs: Range<u64>) -> Result<Vec<Record>>;
     fn run_records(&self, run: RunNumber, run_seqs: Range<u64>) -> Result<Vec<Record>>;
     fn record_at(&self, position: Position) -> Result<Option<Record>>;
-    /// Sealed under its run's secret.
-    fn content(&self, position: Position) -> Result<Option<Vec<u8>>>;
+    /// Of those of these records that have any, sealed under their runs' secrets.
+    fn contents(&self, positions: &[Position]) -> Result<HashMap<Position, Vec<u8>>>;
 
     fn run(&self, tenant: &str, run_id: &RunId) -> Result<Option<RunRow>>;
     fn run_at(&self, number: RunNumber) -> Result<Option<RunRow>>;

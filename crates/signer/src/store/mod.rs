@@ -20,6 +20,7 @@ pub use self::backend::{Backend, Heard, Turn};
 pub use self::one_log::{LOWEST_STORED_LEVEL, OneLog, Tree};
 pub use self::rows::*;
 
+const CONTENTS_A_READ: usize = 64;
 const PAGE: u64 = 2000;
 
 pub struct Store(Box<dyn Backend>);
@@ -54,6 +55,19 @@ impl Store {
 
     pub fn record(&self, position: Position) -> Result<Record> {
         self.record_at(position)?.ok_or_else(|| StoreError::damaged(format_args!("record {position} is missing")))
+    }
+
+    pub fn content(&self, position: Position) -> Result<Option<Vec<u8>>> {
+        Ok(self.contents(&[position])?.remove(&position))
+    }
+
+    /// The content of each record, read ahead a few at a time.
+    pub fn contents_of(&self, records: &[Record]) -> impl Iterator<Item = Result<Option<Vec<u8>>>> {
+        records.chunks(CONTENTS_A_READ).flat_map(|chunk| {
+            let positions: Vec<_> = chunk.iter().map(|record| record.position).collect();
+            let mut found = self.contents(&positions);
+            positions.into_iter().map(move |position| Ok(found.as_mut().map_err(|error| error.clone())?.remove(&position)))
+        })
     }
 
     /// Visits a whole run in order, a page at a time.

@@ -20,17 +20,19 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, Default)]
 pub struct Logs {
     roots: Vec<PathBuf>,
+    /// Searched whenever they exist.
+    folders: Vec<PathBuf>,
 }
 
 impl Logs {
     /// One log, with its rotated files. It need not exist yet.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self { roots: vec![path.into()] }
+        Self { roots: vec![path.into()], ..Self::default() }
     }
 
-    /// The logs in a folder, or none if there is no such folder.
+    /// The logs in a folder, or none while there is no such folder.
     pub fn under(folder: PathBuf) -> Self {
-        Self { roots: Vec::from_iter(folder.is_dir().then_some(folder)) }
+        Self { folders: vec![folder], ..Self::default() }
     }
 
     /// Log files, and folders to search. A path that leads nowhere is an error, lest a typo read as "never posted".
@@ -42,7 +44,7 @@ impl Logs {
                 return Err(cause).doing("read", path);
             }
         }
-        Ok(Self { roots: paths.to_vec() })
+        Ok(Self { roots: paths.to_vec(), ..Self::default() })
     }
 
     /// `$TRAIL_PATH` if it is set, else every log under `home` and `./data`.
@@ -52,7 +54,7 @@ impl Logs {
 
     /// Every log under `home` and `./data`.
     pub fn all(home: &Path) -> Self {
-        Self { roots: vec![home.to_owned(), "data".into()] }
+        Self { roots: vec![home.to_owned(), "data".into()], ..Self::default() }
     }
 
     /// [`Logs::at`] these paths or, if there are none, [`Logs::usual`].
@@ -68,6 +70,7 @@ impl Logs {
     /// These logs and `others`. A log that both hold is read once.
     pub fn and(mut self, others: Self) -> Self {
         self.roots.extend(others.roots);
+        self.folders.extend(others.folders);
         self
     }
 
@@ -79,7 +82,7 @@ impl Logs {
     /// As [`Logs::find`], without a walk through the index, which may lie under a searched folder.
     pub(crate) fn find_outside(&self, index: Option<&Path>) -> Result<Vec<PathBuf>> {
         let mut search = Search { index, logs: BTreeSet::new(), seen: HashSet::new() };
-        for root in &self.roots {
+        for root in self.roots.iter().chain(self.folders.iter().filter(|folder| folder.is_dir())) {
             let path = resolve(root);
             match if_present(fs::metadata(&path)).doing("read", root)? {
                 Some(found) if found.is_dir() => search.folder(path)?,

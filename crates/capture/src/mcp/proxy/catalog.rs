@@ -20,6 +20,8 @@ pub struct Catalog {
     /// Whether asking the server could tell us nothing more.
     is_settled: bool,
     version: Version,
+    /// The last listing, if it had one page: as the server gave it, and as the client saw it.
+    pub last_listing: Option<(String, String)>,
 }
 
 #[derive(Default)]

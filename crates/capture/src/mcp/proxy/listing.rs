@@ -49,8 +49,23 @@ impl Proxy {
         Some(splice(result.text(), declared.text(), &capabilities.to_string()))
     }
 
-    pub(super) fn learn(&self, page: &Page, is_first: bool) {
-        let mut catalog = self.catalog.lock();
+    /// The response to `tools/list` as the client is to see it. Some frameworks list before every turn of the model.
+    pub(super) fn relay_listing(&self, response: &Object, is_first_page: bool) -> Option<String> {
+        let given = response.get("result")?.get();
+        if let Some((_, shown)) = self.catalog.lock().last_listing.as_ref().filter(|last| is_first_page && last.0 == given) {
+            return Some(splice(response.text(), given, shown));
+        }
+        let result = Object::parse(given)?;
+        let (page, mut catalog) = (Page::read(&result)?, self.catalog.lock());
+        self.learn(&mut catalog, &page, is_first_page);
+        let shown = self.with_additions(&catalog, &page);
+        let relayed = splice(response.text(), given, &shown);
+        catalog.last_listing = (is_first_page && page.next_cursor().is_none()).then(|| (given.to_owned(), shown));
+        Some(relayed)
+    }
+
+    pub(super) fn learn(&self, catalog: &mut Catalog, page: &Page, is_first: bool) {
+        catalog.last_listing = None;
         if is_first {
             catalog.begin_listing();
         }
@@ -64,10 +79,9 @@ impl Proxy {
     }
 
     /// The page as the client is to see it. Our tools come last, as only then do we know that the server lacks them.
-    pub(super) fn with_additions(&self, page: &Page) -> String {
-        let catalog = self.catalog.lock();
+    fn with_additions(&self, catalog: &Catalog, page: &Page) -> String {
         let shown =
-            |definition| self.with_parameter(&catalog, definition).map_or(Object::text(definition).into(), Cow::Owned);
+            |definition| self.with_parameter(catalog, definition).map_or(Object::text(definition).into(), Cow::Owned);
         let mut definitions: Vec<_> = page.definitions.iter().map(shown).collect();
         if page.next_cursor().is_none() && self.settings.trail_tools && !catalog.has_trail_tools() {
             definitions.extend(self.trail_definitions().iter().map(Cow::from));

@@ -72,8 +72,6 @@ impl View {
             return self.bundle(&paths[0]);
         }
         let signer = Client::from_env()?;
-        // The pages say what is wrong with the signer.
-        let _ = shipping::fetch(&signer.clone().without_starting());
         let named = Logs::at(&paths)?.and(shipping::copies(signer.home()));
         let reader = |logs| Reader::new(logs).with_index(signer.home().cache_dir());
         let (logs, named_logs) = (reader(Logs::usual(signer.home().root()).and(named.clone())), reader(named));

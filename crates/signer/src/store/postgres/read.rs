@@ -1,5 +1,6 @@
 //! Reads of what has been committed, by any signer.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use jiff::Timestamp;
@@ -51,8 +52,10 @@ impl Backend for Postgres {
         Ok(self.records("SELECT * FROM records WHERE position = $1", &[&signed(position)])?.pop())
     }
 
-    fn content(&self, position: Position) -> Result<Option<Vec<u8>>> {
-        Ok(self.column("SELECT sealed FROM content WHERE position = $1", &[&signed(position)])?.pop())
+    fn contents(&self, positions: &[Position]) -> Result<HashMap<Position, Vec<u8>>> {
+        let positions: Vec<_> = positions.iter().copied().map(signed).collect();
+        let rows = self.pool.query("SELECT position, sealed FROM content WHERE position = ANY($1)", &[&positions])?;
+        rows.iter().map(|row| Ok((row.try_get::<_, i64>(0)? as u64, row.try_get(1)?))).collect()
     }
 
     fn run(&self, tenant: &str, run_id: &RunId) -> Result<Option<RunRow>> {

@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use rusqlite::Connection;
 
+pub use self::schema::keep_statements;
 use super::codec::Codec;
 use super::{Backend, Batch, FactKey, LogNumber, Record, Result, Turn};
 

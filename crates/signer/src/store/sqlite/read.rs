@@ -1,5 +1,6 @@
 //! Reads of what has been committed. They never wait for the writer.
 
+use std::collections::HashMap;
 use std::ops::{ControlFlow, Range};
 
 use jiff::Timestamp;
@@ -73,8 +74,9 @@ impl Backend for Sqlite {
         self.rows(&format!("{RUN_COLUMNS} WHERE state < 2"), [], run_in)
     }
 
-    fn content(&self, position: Position) -> Result<Option<Vec<u8>>> {
-        Ok(self.rows("SELECT sealed FROM content WHERE seq = ?", [position as i64], |row| Ok(row.get(0)?))?.pop())
+    fn contents(&self, positions: &[Position]) -> Result<HashMap<Position, Vec<u8>>> {
+        let sql = "SELECT seq, sealed FROM json_each(?) AS wanted CROSS JOIN content ON seq = wanted.value";
+        Ok(HashMap::from_iter(self.rows(sql, [format!("{positions:?}")], |row| Ok((unsigned(row, 0)?, row.get(1)?)))?))
     }
 
     fn stored_node(&self, _: LogNumber, tenant: &str, level: u8, index: u64) -> Result<Option<Hash>> {

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use super::{Session, Watch};
 use crate::mcp::proxy::catalog::Catalog;
-use crate::mcp::proxy::listing::Page;
 use crate::mcp::wire::{self, Frame, Message, splice};
 
 impl Session {
@@ -54,12 +53,7 @@ impl Session {
                 let result = result()?;
                 Some(splice(response.text(), result.text(), &proxy.with_capability(&result)?))
             }
-            Watch::Listing { is_first_page } => {
-                let result = result()?;
-                let page = Page::read(&result)?;
-                proxy.learn(&page, is_first_page);
-                Some(splice(response.text(), result.text(), &proxy.with_additions(&page)))
-            }
+            Watch::Listing { is_first_page } => proxy.relay_listing(&response.object, is_first_page),
         }
     }
 

@@ -26,7 +26,7 @@ impl Session {
             };
             let result = Object::parse(&response).and_then(|response| response.object("result")).unwrap_or_default();
             let Some(page) = Page::read(&result) else { return };
-            self.proxy.learn(&page, cursor.is_none());
+            self.proxy.learn(&mut self.proxy.catalog.lock(), &page, cursor.is_none());
             let Some(next) = page.next_cursor() else { return };
             cursor = Some(next.to_owned());
         }
