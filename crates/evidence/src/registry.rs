@@ -42,7 +42,7 @@ pub fn log_origin(origin: &str) -> &str {
 }
 
 impl LeafKind {
-    const ALL: [Self; 6] =
+    pub(crate) const ALL: [Self; 6] =
         [Self::RunRegistered, Self::RunFinal, Self::LogClosed, Self::KeyRetire, Self::CaptureGap, Self::TraceTamper];
 
     /// The `type` of the event that the leaf points at.
@@ -55,10 +55,6 @@ impl LeafKind {
             Self::CaptureGap => "capture.gap",
             Self::TraceTamper => "trace.tamper",
         }
-    }
-
-    pub fn of_event_type(event_type: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|kind| kind.event_type() == event_type)
     }
 }
 

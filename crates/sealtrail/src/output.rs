@@ -69,6 +69,11 @@ fn to_stderr(label: &str, message: &str) {
     let _ = writeln!(io::stderr(), "{label}: {}", lines.join("\n"));
 }
 
+/// A record's time, to the second.
+pub fn to_seconds(time: &str) -> String {
+    time.split_once('.').map_or_else(|| time.to_owned(), |(seconds, _)| format!("{seconds}Z"))
+}
+
 /// Writes aligned columns. Cells are recorded text, so they are made printable.
 pub fn table<const N: usize>(
     out: &mut dyn Write,

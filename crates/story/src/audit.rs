@@ -7,17 +7,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sealtrail_evidence::Hash;
-use sealtrail_protocol::export::{ExportEntries, SignedEntry};
 use sealtrail_protocol::{Client, ClientError};
+use sealtrail_protocol::export::{ExportEntries, SignedEntry};
 use sealtrail_trail::{Entry, Filter, Paging, Problem, Reader};
 
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(transparent)]
-    Signer(#[from] ClientError),
-    #[error(transparent)]
-    Trail(#[from] sealtrail_trail::Error),
-}
+use crate::Error;
 
 /// What the logs hold of the signed entries.
 struct Audit<'a> {

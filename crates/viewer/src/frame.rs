@@ -9,7 +9,6 @@ use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Response};
 use sealtrail_protocol::export::ExportError;
 use sealtrail_protocol::{ClientError, ErrorCode};
-use sealtrail_story::explain;
 
 use crate::text;
 use crate::visit::Visit;
@@ -113,11 +112,11 @@ impl From<ClientError> for Problem {
     }
 }
 
-impl From<explain::Error> for Problem {
-    fn from(error: explain::Error) -> Self {
+impl From<sealtrail_story::Error> for Problem {
+    fn from(error: sealtrail_story::Error) -> Self {
         match error {
-            explain::Error::Signer(error) => error.into(),
-            explain::Error::Trail(error) => error.into(),
+            sealtrail_story::Error::Signer(error) => error.into(),
+            sealtrail_story::Error::Trail(error) => error.into(),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 import { os } from "./builtins.js";
 import { argsMembers, callId, newId, resultJson } from "./encode.js";
-import { Denied, messageOf, orWarn } from "./errors.js";
+import { Denied, messageOf, orWarn, warn } from "./errors.js";
 import type { ApprovalStatus, Gate, Outcome, Recorded, Ruling, RunKey } from "./protocol.js";
 import type { Session } from "./session.js";
 
@@ -90,6 +90,7 @@ export async function gate(session: Session, tool: string, args: unknown, option
   }
   await session.reportAdmitted();
   if (ruling.decision === "ask" && ruling.approval && holdMs > 0) {
+    warn(`\`${tool}\` waits for a person: \`sealtrail approvals show ${ruling.approval.approval_id}\``);
     await waitForApproval(session, key, ruling.approval.approval_id, holdMs, signal);
     ruling = await decide(ruling.approval.approval_id);
   }

@@ -22,16 +22,16 @@ pub const CHECKS: &[Check] = &[
 
 const TYPESCRIPT_PEERS: &[&str] = &[
     "@anthropic-ai/claude-agent-sdk@0.3.361",
-    "@ai-sdk/mcp@2.0.108",
+    "@ai-sdk/mcp@2.0.122",
     "@mastra/core@1.85.0",
     "@modelcontextprotocol/client@2.6.0",
     "@modelcontextprotocol/server@2.6.0",
     "@openai/agents@0.20.0",
-    "ai@7.1.24",
+    "ai@7.1.25",
     "zod@4.7.3",
 ];
 const PYTHON_PEERS: &[&str] = &[
-    "claude-agent-sdk==0.2.206",
+    "claude-agent-sdk==0.2.207",
     "langchain==1.7.1",
     "langgraph==1.3.6",
     "mcp==2.4.1",

@@ -87,9 +87,22 @@ impl Report {
 
     /// `integrity` holds if the findings have nothing against it.
     pub(super) fn new(findings: Findings, integrity: Integrity, assurance: Assurance, strict: bool) -> Self {
-        let (checks, first_failure) = findings.into_checks();
+        Self::of_checks(findings.into_checks(), integrity, assurance, strict)
+    }
+
+    pub(super) fn of_checks(
+        (checks, first_failure): (Vec<Check>, Option<Failure>),
+        integrity: Integrity,
+        assurance: Assurance,
+        strict: bool,
+    ) -> Self {
         let with = |status| checks.iter().filter(move |line| line.status == status);
-        let topics = |status| with(status).map(|line| line.check).collect::<Vec<_>>();
+        // The bundles of a run-set may each have a line on one topic.
+        let topics = |status| {
+            let mut topics: Vec<_> = with(status).map(|line| line.check).collect();
+            topics.dedup();
+            topics
+        };
         let (failures, warnings) = (topics(Status::Fail), topics(Status::Warn));
         let unchecked = with(Status::Unchecked).flat_map(|line| &line.problems).next();
         let (integrity, exit_code) = match (integrity, unchecked) {

@@ -67,16 +67,15 @@ impl Report {
             },
         });
         self.checks.sort_by_key(|check| check.check);
-        self.warnings =
-            self.checks.iter().filter(|check| check.status == Status::Warn).map(|check| check.check).collect();
-        self.warnings.dedup();
-        if self.integrity.is_verified() {
-            self.integrity =
-                if open_runs == 0 { Integrity::Verified } else { Integrity::VerifiedWithOpenRuns(open_runs) };
-            self.meaning = self.integrity.meaning();
-            self.exit_code = if strict && !self.warnings.is_empty() { 3 } else { 0 };
+        let integrity = match (self.integrity.is_verified(), open_runs) {
+            (false, _) => self.integrity,
+            (true, 0) => Integrity::Verified,
+            (true, open) => Integrity::VerifiedWithOpenRuns(open),
+        };
+        Self {
+            share: self.share,
+            ..Self::of_checks((self.checks, self.first_failure), integrity, self.assurance, strict)
         }
-        self
     }
 }
 

@@ -55,8 +55,12 @@ fn of_runs(story: &Story) -> Vec<String> {
         let scope = if runs.len() == working.len() { String::new() } else { format!(" for {}", list(&runs)) };
         (!runs.is_empty()).then(|| format!("No {what}{scope}. {remedy}."))
     };
+    let versioning = match working.iter().all(|run| run.source == Source::Sdk) {
+        true => "Give `artifacts` when the run begins",
+        false => "Give `--artifact prompt=VERSION`",
+    };
     let lacks = [
-        lacking("prompt version", "Give `--artifact prompt=VERSION`", &|run| run.artifacts.contains_key("prompt")),
+        lacking("prompt version", versioning, &|run| run.artifacts.contains_key("prompt")),
         lacking("principal", "Set SEALTRAIL_PRINCIPAL", &|run| run.principal.is_some()),
         lacking("trace id", "Set TRACEPARENT", &is_traced),
         lacking("eval", "Add one with `sealtrail record eval`", &|run| !run.evals.is_empty()),

@@ -18,6 +18,8 @@ use crate::{Client, ClientError, ErrorCode, Request};
 /// A larger result is recorded by its digest, so that the signer need not read it.
 const LARGEST_RESULT_SENT: usize = 1 << 20;
 
+const LARGE_ARGUMENTS: usize = 16 << 10;
+
 /// Safe to share between threads.
 pub struct Run {
     client: Client,
@@ -99,7 +101,15 @@ impl Run {
 
     /// Like [`Run::settle`], for a process that did not see the decision: `settle` itself names the call.
     pub fn settle_by_call(&self, result: Option<&RawValue>, settle: Settle) -> Result<(), ClientError> {
-        self.client.call_in(&self.key()?, &Settle { result: result.and_then(result_to_send), ..settle }).map(drop)
+        let (key, mut settle) = (self.key()?, Settle { result: result.and_then(result_to_send), ..settle });
+        // The id nearly always finds the call, and large arguments take long to send and digest.
+        let spared = settle.args.take_if(|args| settle.tool_call_id.is_some() && args.get().len() > LARGE_ARGUMENTS);
+        match self.client.call_in(&key, &settle) {
+            Err(error) if spared.is_some() && error.code() == Some(ErrorCode::UnknownDecision) => {
+                self.client.call_in(&key, &Settle { args: spared, ..settle }).map(drop)
+            }
+            recorded => recorded.map(drop),
+        }
     }
 
     /// Signs the TRAIL entries that were written for a refused call.

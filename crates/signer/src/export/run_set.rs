@@ -43,11 +43,12 @@ pub(super) fn select(
         };
         Ok::<_, StoreError>(after(since, 0)?..after(until, size)?)
     };
-    let periods = signer.log.store.logs().map(period).collect::<Result<Vec<_>, _>>()?;
-    if periods.iter().all(Range::is_empty) {
+    let own = period(store)?;
+    // An error in another log is left to the export of that log.
+    if own.is_empty() && signer.log.store.logs().all(|other| period(other).is_ok_and(|runs| runs.is_empty())) {
         return Err(no_runs(&tenant));
     }
-    let wanted = with_a_run(context, store, &tenant, periods[usize::from(log)].clone())?;
+    let wanted = with_a_run(context, store, &tenant, own)?;
     let (first, mut last) = witness::registry_around(signer, log, &tenant, wanted)?;
     let range = first.as_ref().map_or(0, |first| first.size)..last.size;
     if range.end - range.start > MOST_LEAVES {

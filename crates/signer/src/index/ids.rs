@@ -66,6 +66,13 @@ impl Tables {
 
     /// The newest records that have the id, or the nearest if it says where.
     pub fn matches(&self, tenant: Option<&str>, spelled: &Spelled, limit: usize) -> Result<Vec<Match>, StoreError> {
+        // A long run asks for the other half of each of its calls, which is seldom there.
+        if spelled.key.near.is_some()
+            && matches!(spelled.key.kind, IdKind::Call | IdKind::Ask)
+            && !self.has(spelled.key)?
+        {
+            return Ok(Vec::new());
+        }
         let sides = match spelled.key.near.map(|near| near.min(i64::MAX as u64) as i64) {
             Some(near) => vec![("<", near, "DESC", NEIGHBOURS), (">", near, "ASC", NEIGHBOURS)],
             None => vec![("<", i64::MAX, "DESC", limit)],
@@ -111,6 +118,11 @@ impl Tables {
         let seqs =
             self.rows("SELECT seq FROM parts WHERE run = ? AND part = ?", (run as i64, part), |row| row.get(0))?;
         Ok(seqs.into_iter().map(i64::unsigned_abs).collect())
+    }
+
+    fn has(&self, key: &Key) -> Result<bool, StoreError> {
+        let mut any = self.connection.prepare_cached("SELECT 1 FROM ids WHERE id = ? AND kind = ?")?;
+        Ok(any.exists((&key.id, key.kind as u8))?)
     }
 
     fn rows<T>(

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use memchr::memmem;
-use sealtrail_protocol::request;
 use sealtrail_evidence::event::{Body, Source};
 use sealtrail_evidence::{Hash, args_digest, json};
 use sealtrail_protocol::frame::invalid;
@@ -11,6 +10,7 @@ use sealtrail_protocol::messages::{
     AskAndCall, CompareArguments, Compared, Content, OwnEvent, OwnEvents, ReadOwnRun, ReadRecord, ReadRecords, Records,
     RunSummary, part_of,
 };
+use sealtrail_protocol::request;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 

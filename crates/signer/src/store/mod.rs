@@ -66,7 +66,9 @@ impl Store {
         records.chunks(CONTENTS_A_READ).flat_map(|chunk| {
             let positions: Vec<_> = chunk.iter().map(|record| record.position).collect();
             let mut found = self.contents(&positions);
-            positions.into_iter().map(move |position| Ok(found.as_mut().map_err(|error| error.clone())?.remove(&position)))
+            positions
+                .into_iter()
+                .map(move |position| Ok(found.as_mut().map_err(|error| error.clone())?.remove(&position)))
         })
     }
 

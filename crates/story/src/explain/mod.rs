@@ -19,6 +19,7 @@ use serde_json::json;
 pub use self::excerpt::Excerpt;
 pub use self::logs::story_entry;
 use self::walk::Walk;
+use crate::Error;
 
 const MOST_LISTED_RUNS: usize = 50;
 
@@ -43,14 +44,6 @@ pub enum Explained {
     /// The id is the start of several.
     Candidates(Vec<Subject>),
     Nothing,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(transparent)]
-    Signer(#[from] ClientError),
-    #[error(transparent)]
-    Trail(#[from] sealtrail_trail::Error),
 }
 
 impl Sources<'_> {

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ._encode import args_members, call_id, given, new_id, result_json
-from ._errors import Denied, SignerUnavailable
+from ._errors import Denied, SignerUnavailable, warn
 from ._session import Key, Session
 from ._steps import Steps, awaitable, blocking, or_warn, run_blocking
 
@@ -117,6 +117,7 @@ def gate(
     yield from session.report_admitted()
     if ruling["decision"] == "ask" and hold > 0:
         call["approval_id"] = ruling["approval"]["approval_id"]
+        warn(f"`{tool}` waits for a person: `sealtrail approvals show {call['approval_id']}`")
         try:
             yield from wait_for_approval(session, key, call["approval_id"], hold)
         except (Exception, GeneratorExit):

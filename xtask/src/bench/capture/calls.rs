@@ -24,7 +24,8 @@ pub fn run(workspace: &Workspace) -> Result<()> {
     let mut on_stdio =
         |what, repeats, body: &dyn Fn(usize) -> Value| added(what, [&mut direct, &mut wrapped], repeats, body);
     on_stdio("ping", CALLS, &|_| request("ping", &json!({})))?;
-    on_stdio("tools/list, 190 tools", 200, &|_| request("tools/list", &json!({ "many": true })))?;
+    on_stdio("tools/list, 190 new tools", 200, &|number| request("tools/list", &json!({ "edition": number })))?;
+    on_stdio("tools/list, the same 190", 200, &|_| request("tools/list", &json!({ "edition": 0 })))?;
     on_stdio("tools/list, 3 tools", CALLS, &|_| request("tools/list", &json!({})))?;
     let plain = |_| call("echo", json!({}));
     let ours = on_stdio("tool call, decision and result synced", CALLS, &plain)?;
@@ -32,7 +33,8 @@ pub fn run(workspace: &Workspace) -> Result<()> {
     on_stdio("with a TRAIL entry, also synced", CALLS, &|number| call("echo", logged(number)))?;
     let keyed = |number| json!({ "_trail": { "idempotency_key": format!("k-{number}") } });
     on_stdio("with an idempotency key", CALLS, &|number| call("echo", keyed(number)))?;
-    on_stdio("with 1 MiB of arguments", 20, &|_| call("echo", json!({ "page": "8 bytes ".repeat(1 << 17) })))?;
+    let page = crate::bench::generate_code(1 << 20);
+    on_stdio("with 1 MiB of arguments", 20, &|_| call("echo", json!({ "page": page })))?;
 
     let mut listener = start(&wrap(&sandbox, &["--listen", "0"], &server))?;
     let listening = added("tool call, --listen", [&mut direct, &mut in_session(&listener.url()?)?], CALLS, &plain)?;

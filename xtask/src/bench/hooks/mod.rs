@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::signer::running_tracekit;
-use super::{Bench, Timings, figure, versus};
+use super::{Bench, Timings, figure, generate_code, versus};
 use crate::workspace::{TRACEKIT, Workspace, python};
 
 pub const BENCHES: &[Bench] = &[Bench { name: "hooks/tracekit", run: beside_tracekit }];
@@ -42,7 +42,7 @@ fn beside_tracekit(workspace: &Workspace) -> Result<()> {
 
     let command = json!({ "command": "cargo test --workspace | tail -5" });
     figure("first call, which starts the signer", format_args!("{:.2?}", call(&ours, "Bash", &command, "ok")?));
-    let text = |kib: usize| "let total = price * count; // ok\n".repeat(kib * 1024 / 33);
+    let text = |kib: usize| generate_code(kib << 10);
     let file = json!({ "file_path": sandbox.path("project/big.rs"), "content": text(256) });
     for (what, tool, input, output) in [
         ("a command", "Bash", &command, "test result: ok".to_owned()),

@@ -10,7 +10,7 @@ use super::signer::running_tracekit;
 use super::trail::{peer, seconds};
 use super::{Bench, Timings, figure, versus};
 use crate::interop::sdk::{install_npm_package, install_wheel};
-use crate::workspace::{self, TRACEKIT, Workspace, python, root, script_in, shared};
+use crate::workspace::{self, TRACEKIT, Workspace, python, root, script_in};
 
 pub const BENCHES: &[Bench] = &[Bench { name: "sdk/calls", run }];
 
@@ -18,8 +18,7 @@ fn run(workspace: &Workspace) -> Result<()> {
     let sandbox = workspace.sandbox();
     let (_tracekit, socket) = running_tracekit(&sandbox)?;
     install_npm_package(&sandbox)?;
-    let mut generator = sandbox.program("python3");
-    workspace::run(generator.arg(shared("tools/make_trail.py")?).args(["many", "1000000", "3"]))?;
+    super::generate_logs(&sandbox.path("project/many"), 1_000_000)?;
     // A `Trail` reads one log.
     let merge = "mkdir -p logs/all && cat many/*/trail.jsonl > logs/all/trail.jsonl && mv many/probes.json logs";
     workspace::run(sandbox.program("sh").args(["-c", merge]))?;

@@ -14,8 +14,8 @@ use serde_json::json;
 use serde_json::value::to_raw_value;
 
 use super::silently;
-use crate::bench::{Timings, figure, versus};
-use crate::workspace::{self, Workspace, shared};
+use crate::bench::{Timings, figure, generate_logs, versus};
+use crate::workspace::{self, Workspace};
 
 const AGENTS: usize = 16;
 
@@ -60,9 +60,7 @@ pub fn run(workspace: &Workspace) -> Result<()> {
 /// Gives a client of the sandbox's signer, and the entries, oldest first.
 pub fn make_logs(sandbox: &Sandbox, size: usize) -> Result<(Client, Vec<Entry>)> {
     let logs = sandbox.path("sealtrail/servers");
-    workspace::run(
-        Command::new("python3").arg(shared("tools/make_trail.py")?).arg(&logs).args([&size.to_string(), "2"]),
-    )?;
+    generate_logs(&logs, size)?;
     let socket = sandbox.json(&["up"])["signer"].as_str().context("no signer")?.into();
     let client = Client::new(Home::at(sandbox.path("sealtrail")), Address::Unix(socket));
     let mut entries = Reader::new(Logs::at(&[logs])?).get(&Filter::default(), Paging::ALL)?.entries;

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{peer, seconds};
 use crate::bench::{Timings, figure, versus};
-use crate::workspace::{self, Workspace, shared};
+use crate::workspace::{self, Workspace};
 
 struct Logs {
     sandbox: Sandbox,
@@ -35,9 +35,7 @@ pub fn run(workspace: &Workspace) -> Result<()> {
 impl Logs {
     fn generate(workspace: &Workspace, size: u32) -> Result<Self> {
         let sandbox = workspace.sandbox();
-        let mut generator = Command::new("python3");
-        generator.arg(shared("tools/make_trail.py")?).arg(sandbox.path("project/logs")).args([&size.to_string(), "1"]);
-        workspace::run(&mut generator)?;
+        crate::bench::generate_logs(&sandbox.path("project/logs"), size as usize)?;
         let probes: Value = serde_json::from_slice(&fs::read(sandbox.path("project/logs/probes.json"))?)?;
         let probe = |name: &str| probes[name].as_str().map(String::from).context("a probe is missing");
         Ok(Self { content_id: probe("content_id")?, since: probe("since")?, sandbox })

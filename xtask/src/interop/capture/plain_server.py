@@ -9,8 +9,12 @@ import sys
 
 TOOLS = [{"name": name, "inputSchema": {"type": "object"}} for name in ("echo", "send", "large")]
 SCHEMA = {"type": "object", "properties": {name: {"type": "string", "description": "Words. " * 8} for name in "abcde"}}
-MANY_TOOLS = [{"name": f"tool_{number}", "description": "Words. " * 30, "inputSchema": SCHEMA} for number in range(190)]
 INFO = {"name": "plain", "version": "1"}
+
+
+def many_tools(edition):
+    description = f"Edition {edition}. " + "Words. " * 28
+    return [{"name": f"tool_{number}", "description": description, "inputSchema": SCHEMA} for number in range(190)]
 
 
 def call(name, arguments):
@@ -25,7 +29,7 @@ def answer(method, params):
     if method == "initialize":
         return {"result": {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": INFO}}
     if method == "tools/list":
-        return {"result": {"tools": MANY_TOOLS if (params or {}).get("many") else TOOLS}}
+        return {"result": {"tools": many_tools(params["edition"]) if "edition" in (params or {}) else TOOLS}}
     if method == "ping":
         return {"result": {"pid": os.getpid()}}
     if method == "tools/call" and not params["arguments"].get("invalid"):

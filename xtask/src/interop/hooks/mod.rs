@@ -13,7 +13,7 @@ pub const CHECKS: &[Check] = &[
 ];
 
 fn claude_code(workspace: &Workspace) -> Result<()> {
-    converse(workspace, "claude-code", "@anthropic-ai/claude-code@2.1.359", "claude")
+    converse(workspace, "claude-code", "@anthropic-ai/claude-code@2.1.361", "claude")
 }
 
 fn codex(workspace: &Workspace) -> Result<()> {

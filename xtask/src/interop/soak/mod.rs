@@ -39,8 +39,8 @@ struct Window {
 fn check(workspace: &Workspace) -> Result<()> {
     let minutes = std::env::var("SOAK_MINUTES").map_or(Ok(20), |minutes| minutes.parse())?;
     let (sandbox, length) = (workspace.sandbox(), Duration::from_mins(minutes) / WINDOWS as u32);
-    // Small, so that pruning is under way and the caches are full long before the end.
-    sandbox.write("sealtrail/config.toml", "signer.content.max_total_bytes = 1000000");
+    // Small, so that pruning is under way, and killed proxies' runs are being closed, long before the end.
+    sandbox.write("sealtrail/config.toml", "[signer]\ncontent.max_total_bytes = 1000000\nclose_idle_runs_after = '1m'");
     let (lanes, is_over) = (lanes::all(&sandbox)?, AtomicBool::new(false));
     let started = Instant::now();
     let ends: [_; WINDOWS] = std::array::from_fn(|window| started + length * (window as u32 + 1));
@@ -112,7 +112,7 @@ fn is_flat(name: &str, settled: &Held, last: &Held) -> Result<()> {
         [settled, last].map(|held| format!("{:.1} MiB and {} descriptors", held.mebibytes, held.descriptors));
     println!("        {name}: {before}, then {after}");
     ensure!(
-        last.mebibytes < settled.mebibytes * 1.2 + 2.0 && last.descriptors < settled.descriptors + 8,
+        last.mebibytes < settled.mebibytes * 1.1 + 1.0 && last.descriptors < settled.descriptors + 8,
         "{name} has grown"
     );
     Ok(())

@@ -52,7 +52,9 @@ impl Proxy {
     /// The response to `tools/list` as the client is to see it. Some frameworks list before every turn of the model.
     pub(super) fn relay_listing(&self, response: &Object, is_first_page: bool) -> Option<String> {
         let given = response.get("result")?.get();
-        if let Some((_, shown)) = self.catalog.lock().last_listing.as_ref().filter(|last| is_first_page && last.0 == given) {
+        if let Some((_, shown)) =
+            self.catalog.lock().last_listing.as_ref().filter(|last| is_first_page && last.0 == given)
+        {
             return Some(splice(response.text(), given, shown));
         }
         let result = Object::parse(given)?;

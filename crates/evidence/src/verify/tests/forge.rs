@@ -132,7 +132,7 @@ impl Forge {
     pub fn run_set(&self, from: u64, runs: &[&str], edit: impl FnOnce(&mut RunSet)) -> Vec<u8> {
         let (mut tree, mut leaves, mut lines) = (Tree::default(), Vec::new(), Vec::new());
         for record in &self.records {
-            let Some(kind) = LeafKind::of_event_type(&record.kind) else { continue };
+            let Some(kind) = LeafKind::ALL.into_iter().find(|kind| kind.event_type() == record.kind) else { continue };
             let run_hash = registry::run_hash(&TENANT_SALT, record.run);
             let leaf = Leaf { kind, run_hash, log_id: LOG_ID, seq: record.seq, record_hash: record.hash }.to_bytes();
             tree.push(&leaf);

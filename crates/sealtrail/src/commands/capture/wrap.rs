@@ -37,7 +37,7 @@ pub struct Wrap {
     once: Vec<OnceRule>,
 
     /// How long a call waits for a person's approval before the model is told to call again
-    #[arg(long, value_name = "SECONDS", default_value = "50", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "50", value_parser = crate::commands::hooks::hold)]
     hold: Duration,
 
     /// Record a version with the run; @FILE stands for the file's digest
@@ -99,9 +99,4 @@ impl Wrap {
             }
         })
     }
-}
-
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds.ok_or("give a number of seconds, such as `50`")
 }

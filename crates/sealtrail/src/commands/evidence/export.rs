@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use sealtrail_protocol::Client;
 use sealtrail_protocol::export::{Disclose, Export, Exported, PlanExport, Selection};
@@ -13,6 +12,7 @@ use sealtrail_trail::time;
 use serde::Serialize;
 
 use crate::output::{Outcome, Output, warn};
+use crate::progress;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true).multiple(true))]
@@ -91,12 +91,14 @@ pub fn of_log(first: &Path, log: usize) -> PathBuf {
     if log == 0 { first.to_owned() } else { first.with_extension(format!("log-{log}.{extension}")) }
 }
 
-/// Writes the bundle behind a progress bar, which shows only on a terminal.
 pub fn write(export: Export<'_>, path: &Path) -> anyhow::Result<Exported> {
-    let style = ProgressStyle::with_template("Exporting {wide_bar} {human_pos}/{human_len} records")?;
-    let bar = ProgressBar::new(export.records()).with_style(style);
-    let exported = export.write(path, |records| bar.inc(records));
-    bar.finish_and_clear();
+    let (mut done, total) = (0, export.records());
+    let exported = progress::counting("Exporting", |count| {
+        export.write(path, |records| {
+            done += records;
+            count(done, total);
+        })
+    });
     Ok(exported.inspect(|exported| exported.warnings.iter().for_each(warn))?)
 }
 

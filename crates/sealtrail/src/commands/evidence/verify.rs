@@ -12,6 +12,7 @@ use sealtrail_evidence::verify::{Options, Report, Topic, verify};
 
 use super::export::of_log;
 use crate::output::{Outcome, Output};
+use crate::progress;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit codes: 0 verified, 1 failed, 2 unusable or unverifiable, 3 a warning under --strict.")]
@@ -31,7 +32,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Outcome {
-        let report = self.report().unwrap_or_else(|(topic, error)| Report::unusable(topic, format_args!("{error:#}")));
+        let report = progress::waiting("Verifying", || self.report())
+            .unwrap_or_else(|(topic, error)| Report::unusable(topic, format_args!("{error:#}")));
         exit(&report, output.print(&report, |out| write!(out, "{report}")))
     }
 

@@ -12,6 +12,7 @@ use super::hook::{hold, one_of};
 use crate::output::{Outcome, Output, answer};
 
 #[derive(clap::Args)]
+#[command(arg_required_else_help = true)]
 pub struct Install {
     #[command(flatten)]
     place: Place,

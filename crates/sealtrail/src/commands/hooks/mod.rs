@@ -3,6 +3,7 @@
 mod hook;
 mod install;
 
+pub use self::hook::hold;
 use crate::output::{Outcome, Output};
 
 #[derive(clap::Subcommand)]

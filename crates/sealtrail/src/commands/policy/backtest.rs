@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use super::surroundings::Surroundings;
 use crate::output::{Outcome, Output, answer, table};
+use crate::progress;
 
 #[derive(Default, Serialize)]
 struct Report {
@@ -48,11 +49,9 @@ pub fn run(policy: &Policy, output: Output) -> Outcome {
     let surroundings = Surroundings::of_this_process()?;
     let mut backtest = Backtest { replay: Replay::new(policy), surroundings, report: Report::default() };
     let client = Client::from_env()?;
-    if client.may_have_records() {
-        for run in client.call(&ListRuns { limit: Some(i32::MAX as usize), ..ListRuns::default() })?.runs {
-            backtest.add_run(&client, &run)?;
-        }
-    }
+    let mut runs = Vec::new();
+    sealtrail_story::runs::each_run(&client, ListRuns::default(), |run| runs.push(run))?;
+    progress::waiting("Replaying", || runs.iter().try_for_each(|run| backtest.add_run(&client, run)))?;
     let Backtest { replay, mut report, .. } = backtest;
     let changed = replay.verdicts().filter(|(call, verdict)| call.was != verdict.decision);
     report.changed = changed.map(|(call, verdict)| Change { call, verdict }).collect();

@@ -7,7 +7,7 @@ use sealtrail_protocol::messages::{AnswerApproval, ApprovalDetail, ApprovalState
 use sealtrail_text::printable;
 
 use super::ask;
-use crate::output::{Outcome, Output, table};
+use crate::output::{Outcome, Output, table, to_seconds};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -79,7 +79,8 @@ fn list(out: &mut dyn Write, approvals: &[ApprovalDetail]) -> io::Result<()> {
             summary.rule_ids.join(", "),
         ]
     };
-    table(out, ["APPROVAL", "STATE", "ASKED", "AGENT", "TOOL", "RULE"], approvals.iter().map(row))
+    table(out, ["APPROVAL", "STATE", "ASKED", "AGENT", "TOOL", "RULE"], approvals.iter().map(row))?;
+    writeln!(out, "\n`sealtrail approvals show ID` gives a call's arguments.")
 }
 
 fn show(out: &mut dyn Write, approval: &ApprovalDetail) -> io::Result<()> {
@@ -110,9 +111,4 @@ fn show(out: &mut dyn Write, approval: &ApprovalDetail) -> io::Result<()> {
         ),
         false => Ok(()),
     }
-}
-
-/// Drops the microseconds of a record's time.
-pub(super) fn to_seconds(time: &str) -> String {
-    time.split_once('.').map_or_else(|| time.to_owned(), |(seconds, _)| format!("{seconds}Z"))
 }

@@ -69,7 +69,9 @@ fn configuration(home: &Home) -> Check {
 fn policy(home: &Home) -> Check {
     match Policy::load(&home.policy_file()) {
         Ok(_) if home.policy_file().exists() => Check::pass("policy", home.policy_file().display()),
-        Ok(_) => Check::pass("policy", "the built-in packs"),
+        Ok(_) => {
+            Check::pass("policy", format!("the built-in packs; your own rules go in {}", home.policy_file().display()))
+        }
         Err(error) => Check::fail("policy", error, "correct the file; until then every call is denied"),
     }
 }

@@ -6,9 +6,8 @@ use sealtrail_evidence::event::EffectState;
 use sealtrail_protocol::messages::{EffectSummary, EffectVerdict, ListEffects, OverrideEffect};
 use sealtrail_text::printable;
 
-use super::approvals::to_seconds;
 use super::ask;
-use crate::output::{Outcome, Output, table};
+use crate::output::{Outcome, Output, table, to_seconds};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]

@@ -4,9 +4,8 @@ use sealtrail_evidence::event::{HaltScope, RunId};
 use sealtrail_protocol::messages::{self, ActiveHalt};
 use sealtrail_text::printable;
 
-use super::approvals::to_seconds;
 use super::ask;
-use crate::output::{Outcome, Output};
+use crate::output::{Outcome, Output, to_seconds};
 
 #[derive(clap::Args)]
 pub struct Halt {

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use indicatif::ProgressBar;
 use sealtrail_protocol::Home;
 use sealtrail_protocol::messages::{self, RotateKey};
 use sealtrail_signer::Config;
@@ -11,6 +10,7 @@ use sealtrail_text::printable;
 
 use super::ask;
 use crate::output::{Outcome, Output, answer};
+use crate::progress;
 
 #[derive(clap::Args)]
 pub struct Settings {
@@ -63,7 +63,7 @@ impl Erase {
 
 pub fn migrate(settings: Settings, output: Output) -> Outcome {
     let (home, config) = settings.load()?;
-    let records = with_progress(|progress| sealtrail_signer::migrate(&home, &config, progress))?;
+    let records = progress::counting("Moving", |count| sealtrail_signer::migrate(&home, &config, count))?;
     output.print(&serde_json::json!({ "records": records }), |out| {
         writeln!(out, "Moved {records} records. This home now uses PostgreSQL, and its trust files stay good.")?;
         writeln!(out, "`erase` does not reach signer/store.db any more, so delete that once `signer fsck` passes.")
@@ -73,7 +73,7 @@ pub fn migrate(settings: Settings, output: Output) -> Outcome {
 
 pub fn fsck(settings: Settings, output: Output) -> Outcome {
     let (home, config) = settings.load()?;
-    let report = with_progress(|progress| sealtrail_signer::fsck(&home, &config, progress))?;
+    let report = progress::counting("Checking", |count| sealtrail_signer::fsck(&home, &config, count))?;
     output.print(&report, |out| {
         report.problems.iter().try_for_each(|problem| writeln!(out, "{}", printable(problem)))?;
         let verdict = if report.problems.is_empty() {
@@ -90,15 +90,4 @@ pub fn rotate_key(output: Output) -> Outcome {
     ask(output, &RotateKey {}, |out, keys| {
         writeln!(out, "Records are now signed by {}.\nRetired {}.", keys.kid, keys.retired)
     })
-}
-
-/// `work` reports how much is done, and of how much.
-fn with_progress<T>(work: impl FnOnce(&mut dyn FnMut(u64, u64)) -> T) -> T {
-    let bar = ProgressBar::no_length();
-    let output = work(&mut |done, total| {
-        bar.set_length(total);
-        bar.set_position(done);
-    });
-    bar.finish_and_clear();
-    output
 }

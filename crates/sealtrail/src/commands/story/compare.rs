@@ -9,6 +9,7 @@ use sealtrail_text::printable;
 
 use super::runs::Filter;
 use crate::output::{Outcome, Output, answer};
+use crate::progress;
 
 /// More would not fit side by side.
 const MOST_COLUMNS: usize = 5;
@@ -24,7 +25,8 @@ pub struct Compare {
 
 impl Compare {
     pub fn run(self, output: Output) -> Outcome {
-        let comparison = compare(&Client::from_env()?, &self.name, self.filter.into())?;
+        let signer = Client::from_env()?;
+        let comparison = progress::waiting("Comparing", || compare(&signer, &self.name, self.filter.into()))?;
         output.print(&comparison, |out| write(out, &comparison))?;
         answer(!comparison.versions.is_empty())
     }

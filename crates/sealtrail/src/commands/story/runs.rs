@@ -11,7 +11,7 @@ use sealtrail_trail::time;
 use serde_json::json;
 
 use super::one_of;
-use crate::output::{Outcome, Output, answer, table};
+use crate::output::{Outcome, Output, answer, table, to_seconds};
 
 const SHOWN_TO_PEOPLE: usize = 30;
 
@@ -124,11 +124,10 @@ impl From<Filter> for ListRuns {
 
 pub fn write_table(out: &mut dyn Write, runs: &[RunSummary]) -> io::Result<()> {
     let row = |run: &RunSummary| {
-        let started = run.started_at.get(..19).unwrap_or_default().replace('T', " ");
         let prompt = run.artifacts.get("prompt").map_or("", |prompt| version(prompt)).to_owned();
         [
             run.run_id.to_string(),
-            started,
+            to_seconds(&run.started_at),
             run.agent.clone(),
             name(&run.state),
             run.calls.to_string(),
@@ -136,5 +135,5 @@ pub fn write_table(out: &mut dyn Write, runs: &[RunSummary]) -> io::Result<()> {
             prompt,
         ]
     };
-    table(out, ["RUN", "STARTED (UTC)", "AGENT", "STATE", "CALLS", "OUTCOME", "PROMPT"], runs.iter().map(row))
+    table(out, ["RUN", "STARTED", "AGENT", "STATE", "CALLS", "OUTCOME", "PROMPT"], runs.iter().map(row))
 }

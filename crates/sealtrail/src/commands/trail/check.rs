@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::{Paths, warn_if_empty};
 use crate::output::{Outcome, Output, answer};
+use crate::progress;
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -16,12 +17,14 @@ struct Report<'a> {
 
 pub fn run(paths: &Paths, output: Output) -> Outcome {
     let reader = paths.reader()?;
-    let (mut problems, signer) = (reader.check()?, Client::from_env()?);
+    let (mut problems, signer) = (progress::waiting("Checking", || reader.check())?, Client::from_env()?);
     // A comparison that could not be made is no pass.
-    problems.extend(audit(&signer, &reader).unwrap_or_else(|error| {
-        let message = format!("the lines could not be compared with their signed digests: {error}");
-        vec![Problem { file: signer.home().root().to_owned(), line: 0, kind: "not-compared", message }]
-    }));
+    problems.extend(progress::waiting("Comparing with signed digests", || audit(&signer, &reader)).unwrap_or_else(
+        |error| {
+            let message = format!("the lines could not be compared with their signed digests: {error}");
+            vec![Problem { file: signer.home().root().to_owned(), line: 0, kind: "not-compared", message }]
+        },
+    ));
     problems.sort();
     warn_if_empty(&reader, problems.len() as u64)?;
     let here = std::env::current_dir().unwrap_or_default();

@@ -97,7 +97,7 @@ fn warn_if_skipped(lines: u64) {
 
 fn index(paths: &Paths, output: Output) -> Outcome {
     let reader = paths.reader()?;
-    let indexed = reader.build_index()?;
+    let indexed = crate::progress::waiting("Indexing", || reader.build_index())?;
     warn_if_empty(&reader, indexed.entries)?;
     let size = indicatif::HumanBytes;
     output.print(&indexed, |out| match indexed.entries {

@@ -8,6 +8,7 @@ use sealtrail_trail::Logs;
 
 use super::Paths;
 use crate::output::{Outcome, Output, answer, warn};
+use crate::progress;
 
 const PAUSE: Duration = Duration::from_secs(1);
 
@@ -24,7 +25,7 @@ impl Ship {
     pub fn run(self, output: Output) -> Outcome {
         let signer = Client::from_env()?;
         let logs = Logs::at_or_usual(&self.paths.paths, signer.home().root())?;
-        let entries = ship(&signer, &logs)?;
+        let entries = progress::waiting("Shipping", || ship(&signer, &logs))?;
         output
             .print(&serde_json::json!({ "shipped": entries }), |out| writeln!(out, "Shipped {entries} new entries."))?;
         if !self.follow {

@@ -39,6 +39,18 @@ fn after_the_hold_the_same_call_runs_once_on_a_late_approval() {
 }
 
 #[test]
+fn a_large_call_that_was_made_again_gets_its_result() {
+    let sandbox = sandbox();
+    let [agent, ..] = agents(&sandbox);
+    let call = |id| agent.shell(id, &format!("deploy {}", "web".repeat(10_000)));
+    assert!(agent.ask(&call("c1")).is_some());
+    sandbox.json(&["approvals", "approve", &waiting(&sandbox)]);
+    assert_eq!(agent.ask(&call("c2")), None);
+    agent.tell(&agent.after(&call("c2"), json!({"stdout": "live"})));
+    assert_eq!(agent.statuses(), ["ok"]);
+}
+
+#[test]
 fn a_hook_that_its_host_interrupts_withdraws_the_approval() {
     let sandbox = sandbox();
     let [agent, ..] = agents(&sandbox);
