@@ -7,8 +7,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sealtrail_evidence::Hash;
-use sealtrail_protocol::{Client, ClientError};
 use sealtrail_protocol::export::{ExportEntries, SignedEntry};
+use sealtrail_protocol::{Client, ClientError};
 use sealtrail_trail::{Entry, Filter, Paging, Problem, Reader};
 
 use crate::Error;
