@@ -46,7 +46,7 @@ impl StagedFile {
 
     /// Takes the owner and permissions of the file that it replaces, if there is one.
     pub fn keep_access(&self) -> io::Result<()> {
-        if self.target.exists() { files::copy_access(&self.target, self.file.get_ref().path()) } else { Ok(()) }
+        if self.target.exists() { files::copy_access(&self.target, self.file.get_ref()) } else { Ok(()) }
     }
 
     pub fn commit(self) -> io::Result<()> {

@@ -36,8 +36,12 @@ impl Platform {
     }
 }
 
+pub fn add_windows_target() -> Result<()> {
+    workspace::run(Command::new("rustup").args(["--quiet", "target", "add", WINDOWS]))
+}
+
 pub fn build_for_windows(profile: &str) -> Result<PathBuf> {
-    workspace::run(Command::new("rustup").args(["--quiet", "target", "add", WINDOWS]))?;
+    add_windows_target()?;
     workspace::run(cargo().args(["build", "--quiet", "--locked", "--profile", profile, "--target", WINDOWS]))
         .context("it needs Debian's `gcc-mingw-w64-x86-64-win32` and `nasm`")?;
     Ok(target().join(WINDOWS).join(profile.replace("dev", "debug")).join("sealtrail.exe"))

@@ -80,8 +80,8 @@ impl Launcher {
 }
 
 pub(super) fn is_sealtrail(program: &str) -> bool {
-    let name = Path::new(program.trim_end_matches(".exe")).file_name();
-    name.is_some_and(|name| name == NAME || env::current_exe().is_ok_and(|own| own.ends_with(name)))
+    let Some(name) = Path::new(program).file_name() else { return false };
+    name == NAME || name == "sealtrail.exe" || env::current_exe().is_ok_and(|own| own.ends_with(name))
 }
 
 pub(super) fn command_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {

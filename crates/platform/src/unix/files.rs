@@ -1,9 +1,11 @@
 //! Private, durable and shared files.
 
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
+use std::fs::{DirBuilder, File, Metadata, OpenOptions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, chown};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, fchown};
 use std::path::Path;
+
+use tempfile::NamedTempFile;
 
 use crate::Stamp;
 
@@ -22,11 +24,12 @@ pub fn is_private(path: &Path) -> Option<bool> {
     Some(path.metadata().ok()?.mode() & 0o077 == 0)
 }
 
-pub fn copy_access(from: &Path, to: &Path) -> io::Result<()> {
+/// Through the open file: by now its name could lead elsewhere.
+pub(crate) fn copy_access(from: &Path, to: &NamedTempFile) -> io::Result<()> {
     let old = from.metadata()?;
     // Only root can give a file away, and only root needs to.
-    let _ = chown(to, Some(old.uid()), Some(old.gid()));
-    fs::set_permissions(to, old.permissions())
+    let _ = fchown(to, Some(old.uid()), Some(old.gid()));
+    to.as_file().set_permissions(old.permissions())
 }
 
 /// Makes a new or changed name survive a power cut.

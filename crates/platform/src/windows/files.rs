@@ -14,7 +14,7 @@ use windows_sys::Win32::Storage::FileSystem::{
 };
 use windows_sys::Win32::System::IO::OVERLAPPED;
 
-pub use super::security::copy_access;
+pub(crate) use super::security::copy_access;
 use super::security::make_private;
 use super::{check, wide};
 use crate::Stamp;

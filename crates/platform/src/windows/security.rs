@@ -6,6 +6,7 @@ use std::path::Path;
 use std::ptr::null_mut;
 use std::sync::LazyLock;
 
+use tempfile::NamedTempFile;
 use windows_sys::Win32::Foundation::LocalFree;
 use windows_sys::Win32::Security::Authorization::{
     ConvertSidToStringSidW, ConvertStringSecurityDescriptorToSecurityDescriptorW, SDDL_REVISION_1,
@@ -40,14 +41,14 @@ pub fn make_private(path: &Path) -> io::Result<()> {
     }
 }
 
-pub fn copy_access(from: &Path, to: &Path) -> io::Result<()> {
+pub fn copy_access(from: &Path, to: &NamedTempFile) -> io::Result<()> {
     // An access list holds at most 64 KiB.
     let (mut room, mut needed) = (vec![0_u64; 9 << 10], 0);
     let (bytes, list) = (size_of_val(&*room) as u32, room.as_mut_ptr().cast());
     // SAFETY: the paths end in a zero, and `list` has `bytes` of aligned room.
     unsafe {
         check(GetFileSecurityW(wide(from).as_ptr(), DACL_SECURITY_INFORMATION, list, bytes, &mut needed))?;
-        check(SetFileSecurityW(wide(to).as_ptr(), DACL_SECURITY_INFORMATION, list))
+        check(SetFileSecurityW(wide(to.path()).as_ptr(), DACL_SECURITY_INFORMATION, list))
     }
 }
 

@@ -79,7 +79,11 @@ impl Walk<'_> {
         for seq in start..end {
             let found = page.next_if(|(record, _)| record.seq == seq);
             match found.and_then(|(record, sealed)| Some((record, record.parse().ok()?, sealed))) {
-                Some((record, event, sealed)) => self.check(record, &event, sealed.unwrap_or_default()),
+                Some((record, event, sealed)) => {
+                    // Nor may one unreadable content hide those that were read with it.
+                    let sealed = sealed.or_else(|_| log.store.content(record.position));
+                    self.check(record, &event, sealed.unwrap_or_default());
+                }
                 None => {
                     self.note(seq, "is missing or unreadable");
                     self.head = None;

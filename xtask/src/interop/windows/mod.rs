@@ -7,7 +7,7 @@ use sealtrail_sandbox::Finished;
 
 use super::Check;
 use crate::conda::conda_for_windows;
-use crate::dist::platform::{WINDOWS, build_for_windows};
+use crate::dist::platform::{WINDOWS, add_windows_target, build_for_windows};
 use crate::dist::wheel;
 use crate::workspace::{self, Workspace, cargo, root};
 
@@ -17,7 +17,7 @@ pub const CHECKS: &[Check] = &[
 ];
 
 fn platform_compiles(_: &Workspace) -> Result<()> {
-    workspace::run(Command::new("rustup").args(["--quiet", "target", "add", WINDOWS]))?;
+    add_windows_target()?;
     let lint = ["clippy", "--quiet", "--locked", "--package", "sealtrail-platform", "--target", WINDOWS];
     workspace::run(cargo().args(lint).args(["--", "-D", "warnings"]))
 }
